@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+namespace flashgat::cli {
+
+/// Prints labelled lines, and under them one line of live progress if standard error is a terminal.
+class Console {
+ public:
+  explicit Console(std::FILE* stream);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console() { clear_progress(); }
+
+  void line(std::string_view label, std::string_view text);
+
+  /// Whether it is time to call `progress` again.
+  bool progress_due() const;
+  void progress(std::string_view label, std::string_view text);
+
+  /// As in "[#####     ]", for a share from 0 to 1.
+  static std::string bar(double share);
+
+ private:
+  void clear_progress();
+
+  std::FILE* stream_;
+  bool live_;
+  bool showing_ = false;
+  std::chrono::steady_clock::time_point next_progress_;
+};
+
+}  // namespace flashgat::cli

@@ -1,0 +1,31 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "host/cli/commands.h"
+
+namespace {
+
+int fail(const char* message) {
+  std::fprintf(stderr, "flashgat: %s\n", message);
+  return 1;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  using namespace flashgat::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // Past a file size limit, a write then fails like any other.
+  try {
+    const Command command = parse_command_line(count, arguments);
+    if (const auto* exit = std::get_if<Exit>(&command)) return exit->status;
+    if (const auto* options = std::get_if<TrainOptions>(&command)) run_train(*options);
+    if (const auto* options = std::get_if<InfoOptions>(&command)) run_info(*options);
+    return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0 : fail("cannot write to standard output");
+  } catch (const std::bad_alloc&) {
+    return fail("out of host memory");
+  } catch (const std::exception& error) {
+    return fail(error.what());
+  }
+}

@@ -1,0 +1,94 @@
+#include "host/cli/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/model/model_file.h"
+#include "host/support/text.h"
+#include "kernels/common/error.h"
+
+namespace flashgat::cli {
+namespace {
+
+/// Lays --layers, --hidden and --heads over a stack of layers.
+void reshape(const TrainOptions& options, std::vector<HeadShape>& hidden_layers, int& output_heads) {
+  const std::size_t implied = options.hidden.size() > 1 ? options.hidden.size() : hidden_layers.size();
+  const std::size_t count = options.layers ? *options.layers - 1 : implied;
+  const std::string layers = fmt::format("{} hidden layer{}", count, count == 1 ? "" : "s");
+  hidden_layers.resize(count, hidden_layers.empty() ? HeadShape{} : hidden_layers.back());
+
+  std::vector<int> heads = options.heads;
+  if (heads.size() == count + 1) {
+    output_heads = heads.back();
+    heads.pop_back();
+  }
+  const auto apply = [&](const char* flag, const std::vector<int>& values, int HeadShape::* field) {
+    if (values.empty()) return;
+    if (count == 0 || (values.size() != 1 && values.size() != count)) {
+      throw Error(fmt::format("the values of {} do not fit a model with {}; set --layers to match", flag, layers));
+    }
+    for (std::size_t layer = 0; layer < count; ++layer) hidden_layers[layer].*field = values[layer % values.size()];
+  };
+  apply("--hidden", options.hidden, &HeadShape::channels);
+  apply("--heads", heads, &HeadShape::heads);
+}
+
+}  // namespace
+
+DeviceChoice choose_device(const TrainOptions& options) {
+  if (options.device == "cpu") return {make_cpu_backend(options.threads)};
+  try {
+    return {make_cuda_backend(), options.device == "auto" ? "a usable GPU is present" : ""};
+  } catch (const Error& error) {
+    if (options.device == "cuda") throw Error(fmt::format("cannot use --device cuda: {}", error.what()));
+    return {make_cpu_backend(options.threads), error.what()};
+  }
+}
+
+Recipe choose_recipe(const TrainOptions& options, const std::string& data_name) {
+  Recipe recipe = named_recipe(options.recipe, data_name);
+  if (options.init.empty()) reshape(options, recipe.hidden_layers, recipe.output_heads);
+  recipe.slope = options.slope.value_or(recipe.slope);
+  recipe.dropout.rate = options.dropout.value_or(recipe.dropout.rate);
+  recipe.learning_rate = options.learning_rate.value_or(recipe.learning_rate);
+  recipe.weight_decay = options.weight_decay.value_or(recipe.weight_decay);
+  recipe.stopping.patience = options.patience.value_or(recipe.stopping.patience);
+  recipe.max_epochs = options.epochs.value_or(recipe.max_epochs);
+  recipe.validate_while_training = options.fastmode;
+  return recipe;
+}
+
+Model load_initial_model(const TrainOptions& options) {
+  Model model = load_model(options.init);
+  Architecture& architecture = model.architecture;
+  architecture.slope = options.slope.value_or(architecture.slope);
+
+  std::vector<HeadShape> stored;
+  for (int layer = 0; layer + 1 < architecture.depth(); ++layer) stored.push_back(architecture.layers[layer].shape);
+  std::vector<HeadShape> asked = stored;
+  int output_heads = architecture.layers.back().shape.heads;
+  reshape(options, asked, output_heads);
+  if (asked != stored || output_heads != architecture.layers.back().shape.heads) {
+    throw Error(fmt::format("{} holds a model of shape {}, which --layers, --hidden and --heads cannot change",
+                            options.init, architecture.summary()));
+  }
+  return model;
+}
+
+void adopt_classes(LabelledGraph& graph, const std::vector<std::string>& class_names) {
+  std::vector<int> new_labels;
+  for (const std::string& name : graph.class_names) {
+    const auto found = std::ranges::find(class_names, name);
+    if (found == class_names.end()) {
+      throw Error(fmt::format("the data has a class {}, which the model was not trained on", quote(name)));
+    }
+    new_labels.push_back(static_cast<int>(found - class_names.begin()));
+  }
+  for (int& label : graph.labels) {
+    if (label != LabelledGraph::kUnlabelled) label = new_labels[label];
+  }
+  graph.class_names = class_names;
+}
+
+}  // namespace flashgat::cli

@@ -1,0 +1,33 @@
+#include "host/graph/graph.h"
+
+namespace flashgat {
+
+CsrBuffers plan_graph(Backend& backend, const Edges& edges, int num_sources, int num_targets, EdgeRules rules) {
+  const Buffer<int> sources = backend.upload(edges.sources);
+  const Buffer<int> targets = backend.upload(edges.targets);
+  return backend.group_by_target({.sources = sources.data(),
+                                  .targets = targets.data(),
+                                  .num_edges = static_cast<std::int64_t>(edges.size()),
+                                  .num_sources = num_sources,
+                                  .num_targets = num_targets,
+                                  .rules = rules});
+}
+
+CsrBuffers upload_csr(Backend& backend, const HostCsr& matrix) {
+  CsrBuffers buffers{.num_rows = matrix.num_rows(),
+                     .num_columns = matrix.num_columns,
+                     .offsets = backend.upload(matrix.offsets),
+                     .columns = backend.upload(matrix.columns),
+                     .ids = backend.upload(matrix.ids)};
+  backend.schedule(buffers);
+  return buffers;
+}
+
+HostCsr download_csr(Backend& backend, const Csr& matrix) {
+  return {.num_columns = matrix.num_columns,
+          .offsets = backend.read(matrix.offsets, matrix.num_rows + std::size_t{1}),
+          .columns = backend.read(matrix.columns, matrix.num_entries),
+          .ids = backend.read(matrix.ids, matrix.ids != nullptr ? matrix.num_entries : 0)};
+}
+
+}  // namespace flashgat

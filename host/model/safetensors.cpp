@@ -1,0 +1,87 @@
+#include "host/model/safetensors.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "host/support/arrays.h"
+#include "host/support/text.h"
+#include "kernels/common/error.h"
+#include "kernels/common/host_device.h"
+
+namespace flashgat {
+namespace {
+
+using nlohmann::json;
+using HeaderLength = std::uint64_t;
+
+constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr HeaderLength kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+
+HeaderLength header_length(std::string_view bytes) {
+  return decode<HeaderLength, HeaderLength>(bytes.substr(0, sizeof(HeaderLength)))[0];
+}
+
+Tensor parse_tensor(const std::string& name, const json& entry, std::string_view data) {
+  const auto type = entry.at("dtype").get<std::string>();
+  if (type != "F32" && type != "F64") {
+    throw Error(fmt::format("tensor {} has type {}; save the weights as float32", quote(name), quote(type)));
+  }
+  const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::uint64_t, std::uint64_t>>();
+  if (end > data.size()) throw Error(fmt::format("the file is truncated: it ends within tensor {}", quote(name)));
+
+  Tensor tensor{.shape = entry.at("shape").get<std::vector<std::int64_t>>()};
+  if (begin > end || !fills(tensor.shape, type == "F32" ? sizeof(float) : sizeof(double), end - begin)) {
+    throw Error(fmt::format("the shape of tensor {} does not match its bytes", quote(name)));
+  }
+  const std::string_view bytes = data.substr(begin, end - begin);
+  tensor.values = type == "F32" ? decode<float, float>(bytes) : decode<float, double>(bytes);
+  return tensor;
+}
+
+}  // namespace
+
+bool is_safetensors(std::string_view bytes) {
+  return bytes.size() > sizeof(HeaderLength) && header_length(bytes) <= kMaxHeaderBytes && bytes[sizeof(HeaderLength)] == '{';
+}
+
+Safetensors parse_safetensors(std::string_view bytes) {
+  if (!is_safetensors(bytes)) throw Error("not a safetensors file");
+  const HeaderLength length = header_length(bytes);
+  bytes.remove_prefix(sizeof length);
+  if (length > bytes.size()) throw Error("the file is truncated: it ends within its header");
+
+  try {
+    Safetensors contents;
+    const json header = json::parse(bytes.substr(0, length));
+    std::size_t claimed = 0;
+    for (const auto& [name, entry] : header.items()) {
+      if (name == kMetadataKey) {
+        if (!entry.is_null()) entry.get_to(contents.metadata);
+        continue;
+      }
+      claimed += (contents.tensors[name] = parse_tensor(name, entry, bytes.substr(length))).values.size();
+      if (claimed * sizeof(float) > bytes.size() - length) throw Error("its tensors overlap");
+    }
+    return contents;
+  } catch (const json::exception&) {
+    throw Error("its safetensors header is damaged");
+  }
+}
+
+std::string serialize_safetensors(const Safetensors& contents) {
+  json header = json::object();
+  if (!contents.metadata.empty()) header[kMetadataKey] = contents.metadata;
+  std::string data;
+  for (const auto& [name, tensor] : contents.tensors) {
+    const std::size_t begin = data.size();
+    data.append(reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size() * sizeof(float));
+    header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, data.size()}}};
+  }
+  std::string text = header.dump();
+  text.resize(round_up(text.size(), sizeof(HeaderLength)), ' ');
+  const HeaderLength length = text.size();
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text + data;
+}
+
+}  // namespace flashgat

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace flashgat {
+
+/// The whole file. Throws Error, naming the file and the cause.
+std::string read_file(const std::filesystem::path& path);
+
+/// Replaces the file so that a reader, or a crash, finds the old contents or the new ones and never a mixture.
+/// A link is followed, and a device or pipe is simply written to.
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+/// Throws the Error that `write_file` would, as far as that can be known without touching the file.
+void require_writable(const std::filesystem::path& path);
+
+}  // namespace flashgat

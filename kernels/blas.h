@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/backend.h"
+
+namespace flashgat {
+
+/// One of a batch of row-major matrices.
+template <class T>
+struct MatrixView {
+  T* data = nullptr;
+  int row_stride = 0;
+  int batch_stride = 0;
+  bool transposed = false;
+
+  MatrixView<const T> as_input() const { return {data, row_stride, batch_stride, transposed}; }
+  MatrixView<const T> transpose() const { return {data, row_stride, batch_stride, !transposed}; }
+};
+
+/// product[rows, columns] = left[rows, depth] * right[depth, columns], for each matrix of the batch. Extents are
+/// positive, and the product is not transposed.
+struct DenseProduct {
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+  int batch = 1;
+  MatrixView<const float> left;
+  MatrixView<const float> right;
+  MatrixView<float> product;
+};
+
+/// Dense products, in order with a back end's other operations. Kept apart from Backend so that a program that only
+/// attends links neither OpenBLAS nor cuBLAS.
+class Blas {
+ public:
+  Blas() = default;
+  Blas(const Blas&) = delete;
+  Blas& operator=(const Blas&) = delete;
+  virtual ~Blas() = default;
+
+  virtual void multiply(const DenseProduct& product) = 0;
+};
+
+/// `backend` must outlive the result.
+std::unique_ptr<Blas> make_blas(Backend& backend);
+
+std::unique_ptr<Blas> make_cpu_blas(Backend& backend);
+std::unique_ptr<Blas> make_cuda_blas(Backend& backend);
+
+}  // namespace flashgat

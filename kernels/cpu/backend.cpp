@@ -1,0 +1,54 @@
+#include "kernels/cpu/backend.h"
+
+#include <fmt/core.h>
+#include <hwy/targets.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include "kernels/cpu/memory.h"
+#include "kernels/cpu/tuning.h"
+
+namespace flashgat {
+namespace cpu {
+
+std::string CpuBackend::description() const {
+  const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
+  const std::int64_t best = targets & -targets;
+  return fmt::format("{} thread{}, {}", threads_.count(), threads_.count() == 1 ? "" : "s",
+                     best == HWY_AVX3 ? "AVX-512" : hwy::TargetName(best));
+}
+
+std::unique_ptr<Backend> CpuBackend::share(int jobs) const {
+  return std::make_unique<CpuBackend>(std::max(1, threads_.count() / jobs));
+}
+
+Allocation CpuBackend::allocate_zeroed(std::size_t bytes) {
+  require_memory(bytes);
+  const std::size_t alignment = bytes >= kHugePage ? kHugePage : 64;
+  Allocation memory(std::aligned_alloc(alignment, round_up(bytes, alignment)), std::free);
+  if (memory == nullptr) throw std::bad_alloc();
+  if (alignment == kHugePage) madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  clear_bytes(memory.get(), bytes);  // Touching it also makes the next check of free memory true.
+  return memory;
+}
+
+void CpuBackend::copy_bytes(void* destination, const void* source, std::size_t bytes) {
+  std::memcpy(destination, source, bytes);
+}
+
+void CpuBackend::clear_bytes(void* destination, std::size_t bytes) {
+  threads_.parallel_for(static_cast<int>(ceil_div(bytes, kHugePage)), [&](int page) {
+    const std::size_t begin = page * kHugePage;
+    std::memset(static_cast<char*>(destination) + begin, 0, std::min(kHugePage, bytes - begin));
+  });
+}
+
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(int threads) { return std::make_unique<cpu::CpuBackend>(threads); }
+
+}  // namespace flashgat

@@ -1,0 +1,80 @@
+#include "kernels/blas.h"
+
+#include <cblas.h>
+
+#include "kernels/cpu/blocks.h"
+
+namespace flashgat {
+namespace cpu {
+namespace {
+
+/// The part of matrix `index` of the batch that starts at (row, column), counted after any transposing.
+template <class T>
+MatrixView<T> corner(MatrixView<T> view, int index, int row, int column) {
+  if (view.transposed) std::swap(row, column);
+  view.data = row_of(row_of(view.data, index, view.batch_stride), row, view.row_stride) + column;
+  return view;
+}
+
+void multiply_one(const DenseProduct& args) {
+  const auto operation = [](const MatrixView<const float>& view) { return view.transposed ? CblasTrans : CblasNoTrans; };
+  cblas_sgemm(CblasRowMajor, operation(args.left), operation(args.right), args.rows, args.columns, args.depth, 1,
+              args.left.data, args.left.row_stride, args.right.data, args.right.row_stride, 0, args.product.data,
+              args.product.row_stride);
+}
+
+/// OpenBLAS runs on one thread inside our tiles, because its own threading changes the order of its sums.
+class CpuBlas final : public Blas {
+ public:
+  explicit CpuBlas(CpuBackend& backend) : backend_(backend) { openblas_set_num_threads(1); }
+
+  void multiply(const DenseProduct& args) override {
+    // A weight gradient is small and deep, so it is cut by depth too and its parts are added up.
+    const std::int64_t size = std::int64_t{args.batch} * args.rows * args.columns;
+    const int parts = static_cast<int>(std::clamp<std::int64_t>(
+        std::min<std::int64_t>(args.depth / kProductTile, kMaxProductPartials / size), 1, args.left.transposed ? kMaxBlocks : 1));
+    float* partials = parts > 1 ? backend_.merge_space(parts * size, 0).partials : nullptr;
+    const auto part_product = [&](int part) {
+      return parts > 1 ? MatrixView<float>{partials + part * size, args.columns, args.rows * args.columns} : args.product;
+    };
+    const auto depth_at = [&](int part) { return static_cast<int>(std::int64_t{args.depth} * part / parts); };
+
+    const int row_tiles = ceil_div(args.rows, kProductTile);
+    backend_.threads().parallel_for(parts * row_tiles, [&](int block) {
+      const int part = block / row_tiles;
+      const int row = block % row_tiles * kProductTile;
+      for (int index = 0; index < args.batch; ++index) {
+        multiply_one({.rows = std::min(kProductTile, args.rows - row),
+                      .columns = args.columns,
+                      .depth = depth_at(part + 1) - depth_at(part),
+                      .left = corner(args.left, index, row, depth_at(part)),
+                      .right = corner(args.right, index, depth_at(part), 0),
+                      .product = corner(part_product(part), index, row, 0)});
+      }
+    });
+    if (parts == 1) return;
+
+    for_blocks(backend_, args.batch * args.rows, std::int64_t{4} * parts * args.columns, [&](int begin, int end) {
+      for (int at = begin; at < end; ++at) {
+        float* sums = corner(args.product, at / args.rows, at % args.rows, 0).data;
+        std::fill_n(sums, args.columns, 0.0F);
+        for (int part = 0; part < parts; ++part) {
+          const float* values = row_of(partials + part * size, at, args.columns);
+          std::transform(sums, sums + args.columns, values, sums, std::plus());
+        }
+      }
+    });
+  }
+
+ private:
+  CpuBackend& backend_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Blas> make_cpu_blas(Backend& backend) {
+  return std::make_unique<cpu::CpuBlas>(dynamic_cast<cpu::CpuBackend&>(backend));
+}
+
+}  // namespace flashgat

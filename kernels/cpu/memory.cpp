@@ -1,0 +1,59 @@
+#include "kernels/cpu/memory.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kernels/common/error.h"
+
+namespace flashgat::cpu {
+namespace {
+
+constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+/// Smaller requests are not worth reading several files for.
+constexpr std::size_t kSmallestChecked = std::size_t{16} << 20;
+
+/// The number that follows `label` in a file, or that starts the file if the label is empty.
+std::optional<std::size_t> read_number(const std::filesystem::path& path, std::string_view label = {}) {
+  std::ifstream file(path);
+  for (std::string word; word != label && file >> word;) {
+  }
+  std::size_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+std::size_t system_headroom() {
+  const std::optional<std::size_t> kibibytes = read_number("/proc/meminfo", "MemAvailable:");
+  return kibibytes ? *kibibytes * 1024 : kUnlimited;
+}
+
+/// The tightest limit on the way from the process's cgroup (version 2) to the root. File cache can be reclaimed.
+std::size_t control_group_headroom() {
+  std::ifstream memberships("/proc/self/cgroup");
+  std::string line;
+  while (std::getline(memberships, line) && !line.starts_with("0::/")) {
+  }
+  if (!line.starts_with("0::/")) return kUnlimited;
+  std::size_t headroom = kUnlimited;
+  for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+    const std::filesystem::path folder = "/sys/fs/cgroup" / group;
+    if (const auto limit = read_number(folder / "memory.max")) {
+      headroom = std::min(headroom, *limit - std::min(*limit, read_number(folder / "memory.stat", "anon").value_or(0)));
+    }
+    if (group.empty()) return headroom;
+  }
+}
+
+}  // namespace
+
+void require_memory(std::size_t bytes) {
+  if (bytes < kSmallestChecked) return;
+  const std::size_t available = std::min(system_headroom(), control_group_headroom());
+  if (bytes > available) throw OutOfMemory("host", bytes, available);
+}
+
+}  // namespace flashgat::cpu

@@ -1,0 +1,174 @@
+// Vector types and maths. Like every -inl.h file, this is compiled once for each instruction set.
+#if defined(FLASHGAT_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FLASHGAT_CPU_SIMD_INL_H
+#undef FLASHGAT_CPU_SIMD_INL_H
+#else
+#define FLASHGAT_CPU_SIMD_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/common/shape.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace flashgat::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// At most `kLanes` floats. Every instruction set that is built has at least four.
+template <int kLanes>
+using Floats = hn::CappedTag<float, kLanes>;
+
+template <class D>
+inline constexpr int kLanesOf = static_cast<int>(hn::MaxLanes(D()));
+
+/// The widest vector that divides every padded head of more than four channels.
+using Octet = Floats<8>;
+
+/// Calls `function` with the tag of a vector that divides the rows' heads.
+template <class Function>
+HWY_INLINE void with_channel_vector(HeadShape shape, const Function& function) {
+  if (shape.stride() == 4) {
+    function(Floats<4>());
+  } else {
+    function(Octet());
+  }
+}
+
+/// Calls `function` with the tags of a vector that divides a row of scores and of one that divides a head.
+template <class Function>
+HWY_INLINE void with_vectors(HeadShape shape, const Function& function) {
+  with_channel_vector(shape, [&](auto channels) HWY_ATTR {
+    if (shape.score_stride() == 1) {
+      function(Floats<1>(), channels);
+    } else if (shape.score_stride() == 4) {
+      function(Floats<4>(), channels);
+    } else {
+      function(Octet(), channels);
+    }
+  });
+}
+
+/// Calls `visit(head, offset)` for each vector of a row.
+template <class D, class Visit>
+HWY_INLINE void for_each_vector(D /*d*/, HeadShape shape, const Visit& visit) {
+  constexpr int kLanes = kLanesOf<D>;
+  const int stride = shape.stride();
+  if (stride == kLanes) {
+    for (int head = 0; head < shape.heads; ++head) visit(head, head * kLanes);
+    return;
+  }
+  for (int head = 0, at = 0; head < shape.heads; ++head) {
+    for (const int end = at + stride; at < end; at += kLanes) visit(head, at);
+  }
+}
+
+/// exp(x) = scale * (1 + excess). Highway's Exp and Expm1 handle positive arguments too and take twice as long.
+template <class D>
+struct ExpParts {
+  hn::Vec<D> scale;
+  hn::Vec<D> excess;
+
+  /// For x <= 0 or NaN. The scale is exactly zero below about -87.7.
+  HWY_INLINE ExpParts(D d, hn::Vec<D> x) {
+    const hn::RebindToSigned<D> integers;
+    const auto lowest = hn::Set(d, -88.0F);
+    x = hn::IfThenElse(hn::Lt(x, lowest), lowest, x);
+    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits, here with the exponent's bias added.
+    const auto shifter = hn::Set(d, 12582912.0F + 127.0F);
+    const auto shifted = hn::MulAdd(x, hn::Set(d, 1.44269504F), shifter);
+    const auto power = hn::Sub(shifted, shifter);
+    scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(integers, shifted)));
+    // ln 2 in two parts, the first short enough for its product to be exact.
+    auto r = hn::NegMulAdd(power, hn::Set(d, 0.693359375F), x);
+    r = hn::NegMulAdd(power, hn::Set(d, -2.12194440e-4F), r);
+    // Taylor's series, within 2e-7 for |r| <= ln 2 / 2, summed in two independent halves.
+    const auto square = hn::Mul(r, r);
+    const auto low = hn::MulAdd(r, hn::Set(d, 1.0F / 6), hn::Set(d, 1.0F / 2));
+    const auto high = hn::MulAdd(square, hn::Set(d, 1.0F / 720), hn::MulAdd(r, hn::Set(d, 1.0F / 120), hn::Set(d, 1.0F / 24)));
+    excess = hn::MulAdd(square, hn::MulAdd(square, high, low), r);
+  }
+};
+
+template <class D>
+HWY_INLINE hn::Vec<D> exp_nonpositive(D d, hn::Vec<D> x) {
+  const ExpParts<D> parts(d, x);
+  return hn::MulAdd(parts.scale, parts.excess, parts.scale);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> elu(D d, hn::Vec<D> x) {
+  const ExpParts<D> parts(d, x);
+  const auto exp_minus_one = hn::MulAdd(parts.scale, parts.excess, hn::Sub(parts.scale, hn::Set(d, 1.0F)));
+  return hn::IfThenElse(hn::Gt(x, hn::Zero(d)), x, exp_minus_one);
+}
+
+/// The sums of four vectors' lanes, for the price of about one sum.
+template <class D>
+HWY_INLINE hn::Vec<Floats<4>> sum_four(D d, hn::Vec<D> a, hn::Vec<D> b, hn::Vec<D> c, hn::Vec<D> e) {
+  const auto fold = [&](auto left, auto right) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(d, left, right), hn::InterleaveUpper(d, left, right));
+  };
+  const auto sums = fold(fold(a, c), fold(b, e));
+  if constexpr (kLanesOf<D> == 4) {
+    return sums;
+  } else {
+    return hn::Add(hn::LowerHalf(Floats<4>(), sums), hn::UpperHalf(Floats<4>(), sums));
+  }
+}
+
+/// dots[h] = left[h] . right[h] for each head, as a padded row of scores. The heads of `left` are `left_step` apart.
+template <class D>
+HWY_INLINE void head_dots(D d, HeadShape shape, const float* left, int left_step, const float* right, float* dots) {
+  constexpr int kLanes = kLanesOf<D>;
+  const int stride = shape.stride();
+  const auto products = [&](int head) HWY_ATTR {
+    if (head >= shape.heads) return hn::Zero(d);
+    const float* a = row_of(left, head, left_step);
+    const float* b = row_of(right, head, stride);
+    auto sum = hn::Mul(hn::Load(d, a), hn::Load(d, b));
+    for (int at = kLanes; at < stride; at += kLanes) sum = hn::MulAdd(hn::Load(d, a + at), hn::Load(d, b + at), sum);
+    return sum;
+  };
+  if (shape.heads == 1) {
+    dots[0] = hn::GetLane(hn::SumOfLanes(d, products(0)));
+    return;
+  }
+  for (int head = 0; head < shape.score_stride(); head += 4) {
+    hn::Store(sum_four(d, products(head), products(head + 1), products(head + 2), products(head + 3)), Floats<4>(),
+              dots + head);
+  }
+}
+
+/// sums[i] += values[i]. Here and below, `count` is rounded up to whole vectors.
+template <class D>
+HWY_INLINE void add_row(D d, float* sums, const float* values, int count) {
+  for (int at = 0; at < count; at += kLanesOf<D>) {
+    hn::Store(hn::Add(hn::Load(d, sums + at), hn::Load(d, values + at)), d, sums + at);
+  }
+}
+
+/// `add_row` for a row of scores.
+HWY_INLINE void add_scores(HeadShape shape, float* sums, const float* scores) {
+  if (shape.heads == 1) {
+    sums[0] += scores[0];
+  } else {
+    add_row(Floats<4>(), sums, scores, shape.heads);
+  }
+}
+
+/// scaled[i] = factor * values[i]
+template <class D>
+HWY_INLINE void scale_row(D d, float* scaled, float factor, const float* values, int count) {
+  for (int at = 0; at < count; at += kLanesOf<D>) {
+    hn::Store(hn::Mul(hn::Set(d, factor), hn::Load(d, values + at)), d, scaled + at);
+  }
+}
+
+}  // namespace flashgat::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

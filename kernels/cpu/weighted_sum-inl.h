@@ -1,0 +1,114 @@
+// The inner loop of every sparse kernel: a weighted sum of gathered rows, held in registers a tile at a time.
+#if defined(FLASHGAT_CPU_WEIGHTED_SUM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FLASHGAT_CPU_WEIGHTED_SUM_INL_H
+#undef FLASHGAT_CPU_WEIGHTED_SUM_INL_H
+#else
+#define FLASHGAT_CPU_WEIGHTED_SUM_INL_H
+#endif
+
+#include <hwy/cache_control.h>
+
+#include "kernels/common/csr.h"
+#include "kernels/cpu/simd-inl.h"
+#include "kernels/cpu/tuning.h"
+
+#define FLASHGAT_UNROLL _Pragma("GCC unroll 16")
+
+HWY_BEFORE_NAMESPACE();
+namespace flashgat::cpu::HWY_NAMESPACE {
+
+/// sums[s][h][c] = sum over e of weights[s][e][h] * table[rows[e]][h][c], for one or two sets s of weights.
+struct WeightedSum {
+  const float* table = nullptr;
+  int row_stride = 0;
+  int head_step = 0;  ///< From head to head of a table row; 0 where all heads share their values.
+  int heads = 0;
+  int stride = 0;  ///< Floats in a head.
+  const float* weights = nullptr;
+  int weight_stride = 0;  ///< From entry to entry.
+  int weight_set_stride = 0;
+  int sum_set_stride = 0;
+
+  const int* rows = nullptr;
+  int count = 0;
+  const int* prefetch_rows = nullptr;  ///< Optional [count]: rows that will be wanted soon.
+};
+
+/// The columns that follow entries [begin, end) at the prefetch distance, or null if the table stays in cache.
+HWY_INLINE const int* columns_ahead(const Csr& csr, int row_stride, int begin, int end) {
+  if (std::int64_t{csr.num_columns} * row_stride * std::int64_t{sizeof(float)} <= kCachedTableBytes) return nullptr;
+  return csr.columns + begin + std::min(kPrefetchDistance, csr.num_entries - end);
+}
+
+/// kCount adjacent vectors: one from each of kCount heads, or all from one head.
+template <class D, int kSets, int kCount, bool kAcrossHeads>
+HWY_INLINE void sum_tile(const WeightedSum& args, int head, int channel, float* HWY_RESTRICT sums) {
+  constexpr int kLanes = kLanesOf<D>;
+  const D d;
+  const float* table = row_of(args.table, head, args.head_step) + channel;
+  const float* weights = args.weights + head;
+  hn::Vec<D> totals[kSets][kCount];
+  FLASHGAT_UNROLL for (int i = 0; i < kSets * kCount; ++i) totals[i / kCount][i % kCount] = hn::Zero(d);
+
+  for (int entry = 0; entry < args.count; ++entry, weights += args.weight_stride) {
+    if (args.prefetch_rows != nullptr) {
+      const float* ahead = row_of(table, args.prefetch_rows[entry], args.row_stride);
+      FLASHGAT_UNROLL for (int at = 0; at < kCount * kLanes; at += 16) hwy::Prefetch(ahead + at);
+    }
+    const float* row = row_of(table, args.rows[entry], args.row_stride);
+    FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) {
+      const auto values = hn::LoadU(d, row_of(row, i, kLanes));
+      FLASHGAT_UNROLL for (int set = 0; set < kSets; ++set) {
+        const auto weight = hn::Set(d, row_of(weights, set, args.weight_set_stride)[kAcrossHeads ? i : 0]);
+        totals[set][i] = hn::MulAdd(weight, values, totals[set][i]);
+      }
+    }
+  }
+
+  FLASHGAT_UNROLL for (int set = 0; set < kSets; ++set) {
+    float* first = row_of(row_of(sums, set, args.sum_set_stride), head, args.stride) + channel;
+    FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) hn::StoreU(totals[set][i], d, row_of(first, i, kLanes));
+  }
+}
+
+/// Covers vectors [first, count) with the largest tiles that fit, calling `tile(size, first)` for each.
+template <int kCount, class Tile>
+HWY_INLINE void cover(int first, int count, const Tile& tile) {
+  for (; first + kCount <= count; first += kCount) tile(std::integral_constant<int, kCount>(), first);
+  if constexpr (kCount > 1) {
+    if (first < count) cover<kCount / 2>(first, count, tile);
+  }
+}
+
+template <class D, int kSets>
+HWY_NOINLINE void weighted_sum_with(const WeightedSum& args, float* HWY_RESTRICT sums) {
+  constexpr int kLanes = kLanesOf<D>;
+  constexpr int kLargest = 8 / kSets;  // Eight accumulators hide the latency of a multiply-add and leave registers.
+  if (args.stride == kLanes && args.head_step == kLanes) {
+    cover<kLargest>(0, args.heads, [&](auto size, int head) HWY_ATTR {
+      sum_tile<D, kSets, decltype(size)::value, true>(args, head, 0, sums);
+    });
+    return;
+  }
+  for (int head = 0; head < args.heads; ++head) {
+    cover<kLargest>(0, args.stride / kLanes, [&](auto size, int vector) HWY_ATTR {
+      sum_tile<D, kSets, decltype(size)::value, false>(args, head, vector * kLanes, sums);
+    });
+  }
+}
+
+template <int kSets>
+HWY_INLINE void weighted_sum(const WeightedSum& args, float* sums) {
+  if (args.stride % 16 == 0) {
+    weighted_sum_with<Floats<16>, kSets>(args, sums);
+  } else if (args.stride % 8 == 0) {
+    weighted_sum_with<Octet, kSets>(args, sums);
+  } else {
+    weighted_sum_with<Floats<4>, kSets>(args, sums);
+  }
+}
+
+}  // namespace flashgat::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,25 @@
+// What the two passes of attention agree on.
+#pragma once
+
+#include "kernels/common/operations.h"
+#include "kernels/cuda/tiling.cuh"
+
+namespace flashgat::cuda {
+
+/// All that the backward gather needs of one head of a target, in one 16-byte load. The maximum and the sum stay
+/// apart because their log-sum-exp would lose digits when scores are large.
+struct alignas(16) TargetRecord {
+  float score;
+  float maximum;
+  float inverse_sum;
+  float output_dot;  ///< gradient . output; the backward pass fills it in.
+};
+static_assert(sizeof(TargetRecord) == AttentionTape::kStatistics * sizeof(float));
+
+__device__ inline TargetRecord* target_record(const AttentionTape& tape, const Tiling& tiling, int target, int head) {
+  return row_of(reinterpret_cast<TargetRecord*>(tape.statistics) + head, target, tiling.score_stride);
+}
+
+__device__ inline float leaky_relu_slope(float raw_score, float slope) { return raw_score > 0 ? 1 : slope; }
+
+}  // namespace flashgat::cuda

@@ -1,0 +1,121 @@
+#include "kernels/cuda/backend.h"
+
+#include <fmt/core.h>
+
+#include "kernels/common/error.h"
+
+namespace flashgat {
+namespace cuda {
+namespace {
+
+cudaDeviceProp current_device() {
+  int device = 0;
+  cudaDeviceProp properties{};
+  check(cudaGetDevice(&device), "find the current device");
+  check(cudaGetDeviceProperties(&properties, device), "describe the device");
+  return properties;
+}
+
+void require_usable_device() {
+  int driver = 0;
+  check(cudaDriverGetVersion(&driver), "ask for the driver's version");
+  if (driver == 0) throw Error("no NVIDIA driver is installed");
+
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    throw Error(fmt::format("the NVIDIA driver supports CUDA {}.{}, and this build needs {}; update the driver",
+                            driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000));
+  }
+  if (status == cudaErrorNoDevice) throw Error("no CUDA device is visible");
+  check(status, "count the devices");
+
+  const cudaError_t probe = probe_kernels();
+  if (probe == cudaErrorNoKernelImageForDevice || probe == cudaErrorInvalidDeviceFunction ||
+      probe == cudaErrorUnsupportedPtxVersion) {
+    const cudaDeviceProp device = current_device();
+    throw Error(fmt::format("this build has no code for the {}; configure it with -DCMAKE_CUDA_ARCHITECTURES={}{}",
+                            device.name, device.major, device.minor));
+  }
+  check(probe, "load the kernels");
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would be blamed for it.
+  throw Error(fmt::format("CUDA failed to {}: {}", action, cudaGetErrorString(status)));
+}
+
+CudaBackend::CudaBackend() { check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream"); }
+
+CudaBackend::~CudaBackend() {
+  cudaStreamSynchronize(stream_);
+  cudaStreamDestroy(stream_);
+}
+
+std::string CudaBackend::description() const {
+  const cudaDeviceProp device = current_device();
+  return fmt::format("{}, sm_{}{}, {} MiB", device.name, device.major, device.minor, device.totalGlobalMem >> 20);
+}
+
+void CudaBackend::synchronize() { check(cudaStreamSynchronize(stream_), "finish its work"); }
+
+Allocation CudaBackend::allocate_zeroed(std::size_t bytes) {
+  void* pointer = nullptr;
+  const cudaError_t status = cudaMalloc(&pointer, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "measure free memory");
+    throw OutOfMemory("GPU", bytes, available);
+  }
+  check(status, "allocate memory");
+  Allocation memory(pointer, [](void* allocated) { cudaFree(allocated); });
+  clear_bytes(pointer, bytes);
+  return memory;
+}
+
+void CudaBackend::copy_bytes(void* destination, const void* source, std::size_t bytes) {
+  check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream_), "copy memory");
+  synchronize();
+}
+
+void CudaBackend::clear_bytes(void* destination, std::size_t bytes) {
+  check(cudaMemsetAsync(destination, 0, bytes, stream_), "clear memory");
+  synchronize();
+}
+
+std::function<void()> CudaBackend::record(std::function<void()> operations) {
+  operations();  // Grows the workspace and lets cuBLAS set itself up, which a capture does not allow.
+  synchronize();
+
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "begin a capture");
+  try {
+    operations();
+  } catch (...) {
+    if (cudaStreamEndCapture(stream_, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    throw;
+  }
+  check(cudaStreamEndCapture(stream_, &graph), "end a capture");
+
+  cudaGraphExec_t instance = nullptr;
+  const cudaError_t status = cudaGraphInstantiate(&instance, graph, 0);
+  cudaGraphDestroy(graph);
+  check(status, "instantiate a graph");
+  return [executable = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy), stream = stream_] {
+    check(cudaGraphLaunch(executable.get(), stream), "launch a graph");
+  };
+}
+
+}  // namespace cuda
+
+std::unique_ptr<Backend> make_cuda_backend() {
+  cuda::require_usable_device();
+  return std::make_unique<cuda::CudaBackend>();
+}
+
+}  // namespace flashgat

@@ -1,0 +1,196 @@
+// The schedule that all sparse kernels share. A group of lanes takes a task, gathers its entries into a state and
+// finishes the row; the chunks of a long row merge their states first. The maths comes from a Pass:
+//
+//   State                               one lane's mergeable result for one tile; a struct of float4s
+//   Row, Carry                          what a lane holds fixed while it gathers, and keeps from tile to tile
+//   kHeadsInnermost                     whether tiles run over heads first, or over a head's slices first
+//   kHasFactor, is_masked()             which fields of Entry it uses
+//   Row begin(row, column)
+//   Entry entry(position, column)       run by one lane for each entry
+//   add(state, row, entries, column)    run by every lane, on kLoadsInFlight entries
+//   merge(state, other)
+//   finish(row, column, state, carry)   run by the whole warp; row is negative where nothing may be stored
+#pragma once
+
+#include "kernels/common/csr.h"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/tiling.cuh"
+
+namespace flashgat::cuda {
+
+struct Entry {
+  int column = -1;        ///< Negative past the end of the task.
+  unsigned keep = ~0U;    ///< A bit for each head of the tile.
+  float factor = 0;
+
+  __device__ bool exists() const { return column >= 0; }
+  __device__ bool keeps(const Column& lane) const { return (keep >> (lane.head - lane.first_head) & 1U) != 0; }
+};
+
+using Entries = Entry[kLoadsInFlight];
+
+/// Entry::keep, from a function that gives the bits of heads 8 * call to 8 * call + 7.
+template <class KeepBits>
+__device__ unsigned tile_keep_bits(const Tiling& tiling, const Column& column, KeepBits keep_bits) {
+  const int first_call = column.first_head / Dropout::kDrawsPerCall;
+  const int end_call = calls_for(min(column.first_head + tiling.tile_heads, tiling.heads));
+  unsigned bits = 0;
+#pragma unroll 1
+  for (int call = first_call; call < end_call; ++call) {
+    bits |= keep_bits(call) << (Dropout::kDrawsPerCall * (call - first_call));
+  }
+  return bits >> (column.first_head % Dropout::kDrawsPerCall);
+}
+
+/// Entry `position` of a graph under attention dropout.
+__device__ inline Entry edge_entry(const Csr& graph, const Dropout& dropout, const Tiling& tiling, int position,
+                                   const Column& column) {
+  Entry entry{.column = __ldg(graph.columns + position)};
+  if (dropout.enabled()) {
+    const int id = id_at(graph.ids, position);
+    entry.keep = tile_keep_bits(tiling, column, [&](int call) { return dropout.keep_bits(*dropout.clock, id, call); });
+  }
+  return entry;
+}
+
+template <int kGroup, class Pass>
+class RowReducer {
+ public:
+  using State = typename Pass::State;
+  static constexpr int kStateQuads = sizeof(State) / sizeof(float4);
+
+  __device__ RowReducer(const Pass& pass, MergeSpace space) : pass_(pass), space_(space) {}
+
+  __device__ void run(const Csr& csr) const {
+    const std::int64_t index = thread_index() / kGroup;
+    const Task task = index < csr.num_tasks ? csr.tasks[index] : Task{};
+    // Tasks come longest first, so the warp's first one bounds its loop and the others are nearly as long.
+    const int longest = __shfl_sync(kAllLanes, task.end - task.begin, 0);
+    bool merging = task.slot >= 0;
+    for_each_tile(merging ? -1 : task.row, task.slot,
+                  [&](int /*tile*/, const Column& column) { return gather(task, longest, column); });
+
+    MergeNode node = merging ? MergeNode(csr, task) : MergeNode();
+    while (__any_sync(kAllLanes, merging)) {
+      __threadfence();
+      __syncwarp();
+      if (merging) node.climb();
+      const bool last = merging && lane() == 0 && arrives_last(space_.counters + node.counter(), node.num_children());
+      merging = __shfl_sync(kAllLanes, static_cast<int>(last), 0, kGroup) != 0;
+      __syncwarp();  // Orders the other lanes' reads after the first lane's fence, which a shuffle does not.
+      if (!__any_sync(kAllLanes, merging)) break;
+      const bool finishes = merging && node.is_root();
+      for_each_tile(finishes ? task.row : -1, merging && !finishes ? node.slot() : -1,
+                    [&](int tile, const Column& /*column*/) { return merging ? merge_children(node, tile) : State{}; });
+      merging = merging && !finishes;
+    }
+  }
+
+ private:
+  __device__ static int lane() { return static_cast<int>(threadIdx.x) % kGroup; }
+
+  /// Each tile's state finishes `row` or is stored in `slot`, whichever is not negative.
+  template <class Compute>
+  __device__ void for_each_tile(int row, int slot, Compute compute) const {
+    const Tiling& tiling = pass_.tiling;
+    // Only a row that fills a warp can need more than one tile.
+    const int head_tiles = kGroup == kWarpSize ? tiling.head_tiles : 1;
+    const int slices = kGroup == kWarpSize ? tiling.slices : 1;
+    const int inner_count = Pass::kHeadsInnermost ? head_tiles : slices;
+    const int outer_count = Pass::kHeadsInnermost ? slices : head_tiles;
+    typename Pass::Carry carry{};
+    for (int outer = 0; outer < outer_count; ++outer) {
+      for (int inner = 0; inner < inner_count; ++inner) {
+        const Column column = Pass::kHeadsInnermost ? tiling.column(inner, outer) : tiling.column(outer, inner);
+        const int tile = outer * inner_count + inner;
+        const State state = compute(tile, column);
+        if (slot >= 0) store_state(slot, tile, state);
+        pass_.finish(row, column, state, carry);
+      }
+    }
+  }
+
+  __device__ State gather(const Task& task, int longest, const Column& column) const {
+    // The group loads a batch of entries side by side, then hands them round.
+    constexpr int kBatch = kGroup > kLoadsInFlight ? kGroup : kLoadsInFlight;
+    constexpr int kPerLane = kBatch / kGroup;
+    const int length = task.end - task.begin;
+    const typename Pass::Row row = task.row >= 0 ? pass_.begin(task.row, column) : typename Pass::Row{};
+    State state;
+    for (int first = 0; first < longest; first += kBatch) {
+      Entry mine[kPerLane];
+#pragma unroll
+      for (int i = 0; i < kPerLane; ++i) {
+        const int index = first + i * kGroup + lane();
+        if (index < length) mine[i] = pass_.entry(task.begin + index, column);
+      }
+      const int count = min(kBatch, longest - first);
+#pragma unroll 1
+      for (int taken = 0; taken < count; taken += kLoadsInFlight) {
+        Entries entries;
+#pragma unroll
+        for (int i = 0; i < kLoadsInFlight; ++i) entries[i] = from_lane(mine[i / kGroup], taken + i);
+        pass_.add(state, row, entries, column);
+      }
+    }
+    return state;
+  }
+
+  __device__ Entry from_lane(const Entry& mine, int source) const {
+    Entry entry{.column = __shfl_sync(kAllLanes, mine.column, source, kGroup)};
+    if (pass_.is_masked()) entry.keep = __shfl_sync(kAllLanes, mine.keep, source, kGroup);
+    if constexpr (Pass::kHasFactor) entry.factor = __shfl_sync(kAllLanes, mine.factor, source, kGroup);
+    return entry;
+  }
+
+  __device__ State merge_children(const MergeNode& node, int tile) const {
+    State state;
+    const int count = node.num_children();
+#pragma unroll 2
+    for (int child = 0; child < count; ++child) pass_.merge(state, load_state(node.child_slot(child), tile));
+    return state;
+  }
+
+  __device__ float4* partial(int slot, int tile, int quad) const {
+    const std::int64_t state = std::int64_t{slot} * pass_.tiling.num_tiles() + tile;
+    return reinterpret_cast<float4*>(space_.partials) + (state * kStateQuads + quad) * kGroup + lane();
+  }
+
+  __device__ void store_state(int slot, int tile, const State& state) const {
+#pragma unroll
+    for (int quad = 0; quad < kStateQuads; ++quad) {
+      __stcg(partial(slot, tile, quad), reinterpret_cast<const float4*>(&state)[quad]);
+    }
+  }
+
+  __device__ State load_state(int slot, int tile) const {
+    State state;
+#pragma unroll
+    for (int quad = 0; quad < kStateQuads; ++quad) {
+      reinterpret_cast<float4*>(&state)[quad] = __ldcg(partial(slot, tile, quad));
+    }
+    return state;
+  }
+
+  const Pass& pass_;
+  MergeSpace space_;
+};
+
+template <int kGroup, class Pass>
+__global__ void __launch_bounds__(kGatherBlock, kMinGatherBlocks)
+    reduce_rows_kernel(const __grid_constant__ Csr csr, const __grid_constant__ Pass pass, MergeSpace space) {
+  RowReducer<kGroup, Pass>(pass, space).run(csr);
+}
+
+template <class Pass>
+void reduce_rows(CudaBackend& backend, const Csr& csr, const Pass& pass) {
+  const Tiling& tiling = pass.tiling;
+  const std::size_t slot_floats = sizeof(typename Pass::State) / sizeof(float) * tiling.group * tiling.num_tiles();
+  const MergeSpace space = backend.merge_space(slot_floats * csr.num_slots, csr.num_slots);
+  const unsigned blocks = blocks_for(std::int64_t{csr.num_tasks} * tiling.group, kGatherBlock);
+  with_group(tiling, [&](auto group) {
+    launch<kGatherBlock>(backend, reduce_rows_kernel<decltype(group)::value, Pass>, blocks, csr, pass, space);
+  });
+}
+
+}  // namespace flashgat::cuda

@@ -1,0 +1,50 @@
+"""What only the simulator shows: races, dependence on order, and counts of work. Counts are not times."""
+
+import json
+import os
+
+from harness import SHARED, CommandTest
+
+DATA = ["--data-dir", SHARED / "data"]
+
+
+class SimulatedTest(CommandTest):
+    def simulator(self, *options):
+        # The simulator keeps its own build in the real cache.
+        self.environment["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME", "")
+        return {"prefix": [os.environ["FLASHGAT_PTXSIM"], *options], "device": "cuda"}
+
+
+class Simulated(SimulatedTest):
+    def counts(self, *arguments):
+        self.train(*arguments, **self.simulator("--stats=stats.json"))
+        return json.loads((self.folder / "stats.json").read_text())
+
+    def test_has_no_races_and_no_dependence_on_order(self):
+        for name in ("cora", "citeseer", "pubmed"):
+            runs = (["--races", "--seed", 1], ["--seed", 2], [])
+            models = {self.model_bytes(name, *DATA, "--epochs", 2, **self.simulator(*options)) for options in runs}
+            self.assertEqual(len(models), 1, name)
+
+    def test_an_epoch_is_one_graph_of_few_launches_and_nothing_else(self):
+        for recipe in ("paper", "pyg"):
+            short, long = (self.counts("cora", *DATA, "--recipe", recipe, "--epochs", epochs) for epochs in (2, 12))
+            growth = {name: long["totals"][name] - count for name, count in short["totals"].items()}
+            self.assertEqual(growth.pop("graph_launches"), 10)
+            growth.pop("launches")
+            self.assertEqual({name: count for name, count in growth.items() if count}, {})
+
+            def own_launches(counts):
+                return sum(kernel["launches"] for kernel in counts["kernels"] if "flashgat" in kernel["name"])
+
+            self.assertIn(own_launches(long) - own_launches(short), range(10, 201))
+            for kernel in long["kernels"]:
+                self.assertEqual((kernel["float_atomics"], kernel["local_bytes"]), (0, 0), kernel["name"])
+
+    def test_too_little_device_memory(self):
+        for mebibytes in (1, 20):
+            self.assert_refused(["cora", *DATA], "out of GPU memory", **self.simulator("--memory", mebibytes))
+
+    def test_trains_fewer_seeds_at_once_where_memory_is_short(self):
+        result = self.train("cora", *DATA, "--runs", 3, "--epochs", 1, **self.simulator("--memory", 100))
+        self.assertEqual((result["side_by_side"], len(result["runs"])), (2, 3))

@@ -1,0 +1,66 @@
+#include "tests/support/arrays.h"
+
+#include <cmath>
+#include <limits>
+
+namespace flashgat::test {
+
+testing::AssertionResult close(const Values& actual, const Sums& expected, double tolerance) {
+  if (actual.size() != expected.size()) return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
+  double error = 0;
+  double scale = 0;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    error += std::pow(actual[i] - expected[i].value, 2);
+    scale += std::pow(expected[i].magnitude, 2);
+  }
+  if (std::sqrt(error) <= tolerance * std::sqrt(scale)) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "relative error " << std::sqrt(error / scale);
+}
+
+testing::AssertionResult close(const Values& actual, const Values& expected, double tolerance) {
+  Sums sums(expected.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].add(expected[i]);
+  return close(actual, sums, tolerance);
+}
+
+Values random_values(Random& random, std::size_t count, float bound) {
+  Values values(count);
+  for (double& value : values) value = random.symmetric(bound);
+  return values;
+}
+
+Buffer<float> upload_padded(Backend& backend, const Values& values, Padding padding) {
+  std::vector<float> padded(values.size() / padding.used * padding.stride);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    padded[i / padding.used * padding.stride + i % padding.used] = static_cast<float>(values[i]);
+  }
+  return backend.upload(padded);
+}
+
+Values unpadded(const std::vector<float>& padded, Padding padding) {
+  Values values;
+  for (std::size_t i = 0; i < padded.size(); ++i) {
+    if (static_cast<int>(i % padding.stride) < padding.used) values.push_back(padded[i]);
+  }
+  return values;
+}
+
+Values read_rows(Backend& backend, const float* rows, std::size_t num_rows, HeadShape shape) {
+  const std::vector<float> padded = backend.read(rows, num_rows * shape.width());
+  int spoilt = 0;
+  for (std::size_t i = 0; i < padded.size(); ++i) {
+    if (static_cast<int>(i % shape.stride()) >= shape.channels && padded[i] != 0) ++spoilt;
+  }
+  EXPECT_EQ(spoilt, 0) << "elements of padding are not zero";
+  return unpadded(padded, Padding::rows(shape));
+}
+
+Buffer<float> poisoned(Backend& backend, std::size_t count) {
+  return backend.upload(std::vector<float>(count, std::numeric_limits<float>::quiet_NaN()));
+}
+
+double dropout_factor(const Dropout& dropout, const RandomClock& now, int id, int element) {
+  return (dropout.keep_bits(now, id, element / 8) >> element % 8 & 1U) != 0 ? dropout.scale : 0;
+}
+
+}  // namespace flashgat::test
