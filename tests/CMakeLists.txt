@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 add_executable(flashgat_tests
   graph/subgraph_test.cpp

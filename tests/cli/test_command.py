@@ -61,7 +61,7 @@ class Training(CommandTest):
         self.assertIn("--sparse changes nothing", result.stdout)
 
     def test_each_training_option_has_an_effect(self):
-        changes = ["", "--lr 0.1", "--weight_decay 0", "--dropout 0.1", "--alpha 0.5", "--fastmode", "--patience 1", "--recipe pyg"]
+        changes = ["", "--lr 0.5", "--weight_decay 0", "--dropout 0.1", "--alpha 0.5", "--fastmode", "--lr 0.5 --patience 1", "--recipe pyg"]
         logs = set()
         for change in changes:
             self.train("--epochs", 40, "--log", "log.csv", *change.split())
