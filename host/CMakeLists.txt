@@ -25,6 +25,7 @@ add_library(flashgat_io STATIC
   data/data_files.cpp
   data/demo.cpp
   data/download.cpp
+  data/edge_file.cpp
   data/linqs.cpp
   data/load.cpp
   data/pickle.cpp

@@ -42,7 +42,7 @@ class Backend {
 
   template <class T>
   Buffer<T> zeros(std::size_t count) {
-    return count == 0 ? Buffer<T>() : Buffer<T>(allocate_zeroed(count * sizeof(T)), count);
+    return count == 0 ? Buffer<T>() : Buffer<T>(allocate_zeroed(count * sizeof(T)), count, memory_use_);
   }
   template <class T>
   Buffer<T> upload(const std::vector<T>& values) {
@@ -65,9 +65,14 @@ class Backend {
     return read(buffer.data(), buffer.size());
   }
   template <class T>
+  void copy(T* destination, const T* source, std::size_t count) {
+    write(destination, std::span(source, count));
+  }
+  template <class T>
   void clear(const Buffer<T>& buffer) {
     if (buffer.size() != 0) clear_bytes(buffer.data(), buffer.size() * sizeof(T));
   }
+  MemoryUse& memory_use() { return *memory_use_; }
 
   // Planning. Results are the same on every back end, but for the schedule.
 
@@ -93,6 +98,8 @@ class Backend {
   virtual void adam(const AdamStep& step) = 0;
   virtual void end_epoch(const EpochEnd& end) = 0;
 
+  /// Waits for all operations so far.
+  virtual void synchronize() = 0;
   /// Returns the cheapest way to repeat `operations`, which must make the same calls every time and may be run once
   /// here. The result is valid as long as the back end is.
   virtual std::function<void()> record(std::function<void()> operations) = 0;
@@ -109,6 +116,9 @@ class Backend {
   virtual std::int64_t find_bad_edge(const EdgeList& edges) = 0;
   /// `group_by_target` for valid edges, without the schedule.
   virtual CsrBuffers sort_edges(const EdgeList& edges) = 0;
+
+ private:
+  std::shared_ptr<MemoryUse> memory_use_ = std::make_shared<MemoryUse>();
 };
 
 /// `threads` of 0 takes every core that the process may use.

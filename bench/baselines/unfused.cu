@@ -111,7 +111,7 @@ class Unfused final : public Baseline {
     const Csr& incoming = args.incoming;
     check(cusparseXcsr2coo(handle, incoming.offsets, incoming.num_entries, incoming.num_rows, targets_.data(), CUSPARSE_INDEX_BASE_ZERO));
     for (int head = 0; head < args.shape.heads; ++head) {
-      aggregate_.push_back(plan_spmm(incoming, dropped_, args.values, args.output, head));
+      aggregate_.push_back(plan_spmm(incoming, dropped_, static_cast<const float*>(args.values), args.output, head));
       scatter_.push_back(plan_spmm(gradients.outgoing, transposed_.data(), gradients.output, gradients.values, head));
       edge_dots_.push_back(plan_sddmm(head));
     }
@@ -202,7 +202,7 @@ class Unfused final : public Baseline {
 
   Call plan_sddmm(int head) {
     const Csr& matrix = args_.incoming;
-    const auto with = [handle = handle_.get(), a = dense(gradients_.output, matrix.num_rows, head), b = dense(args_.values, matrix.num_columns, head),
+    const auto with = [handle = handle_.get(), a = dense(gradients_.output, matrix.num_rows, head), b = dense(static_cast<const float*>(args_.values), matrix.num_columns, head),
                        c = sparse(matrix, edge_gradients_.data(), head)](auto function, auto last) {
       check(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE, &kOne, a, b, &kZero, c, CUDA_R_32F, CUSPARSE_SDDMM_ALG_DEFAULT, last));
     };

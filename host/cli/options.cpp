@@ -1,6 +1,6 @@
 #include "host/cli/options.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <limits>
@@ -85,6 +85,8 @@ void add_train_options(CLI::App& command, TrainOptions& options, bool& no_cuda) 
   machine.text("--data-dir", options.data_dir, "DIR", kDataDirHelp);
   machine.choice("--device", options.device, {"auto", "cuda", "cpu"}, "auto (the default), cuda or cpu; cuda never falls back");
   machine.number("--threads", options.threads, whole(1, kMaxThreads), "CPU threads (all cores)");
+  machine.choice("--precision", options.precision, {kPrecisionNames.begin(), kPrecisionNames.end()},
+                 "float32 (the default), bf16 or fp16: how gathered rows are\nstored; sums and weights stay float32");
 
   const Group model{command, "Model"};
   model.choice("--recipe", options.recipe, {kRecipeNames.begin(), kRecipeNames.end()},

@@ -14,6 +14,7 @@ struct TrainOptions {
   std::string data_dir;
   std::string device = "auto";
   int threads = 0;
+  std::string precision = "float32";
 
   std::string recipe = "paper";
   std::optional<int> layers;

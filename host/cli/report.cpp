@@ -91,7 +91,7 @@ std::string Report::json(const Experiment& experiment) const {
                     {"device_description", device.backend->description()},
                     {"data", dataset.name},
                     {"data_origin", dataset.origin},
-                    {"recipe", options.recipe},
+                    {"recipe", options.recipe}, {"precision", options.precision},
                     {"nodes", problem.num_nodes()},
                     {"edges", problem.num_edges()},
                     {"features", dataset.graph.features.num_features()},

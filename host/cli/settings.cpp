@@ -55,6 +55,7 @@ Recipe choose_recipe(const TrainOptions& options, const std::string& data_name) 
   recipe.weight_decay = options.weight_decay.value_or(recipe.weight_decay);
   recipe.stopping.patience = options.patience.value_or(recipe.stopping.patience);
   recipe.max_epochs = options.epochs.value_or(recipe.max_epochs);
+  recipe.precision = precision_named(options.precision);
   recipe.validate_while_training = options.fastmode;
   return recipe;
 }

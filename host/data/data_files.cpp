@@ -20,10 +20,16 @@ bool is_hidden(const fs::path& path) { return path.filename().string().starts_wi
 
 class ArchiveReader {
  public:
-  explicit ArchiveReader(const fs::path& path) : path_(path), archive_(archive_read_new(), archive_read_free) {
+  /// With `single_file`, the whole of the decompressed bytes is the one member.
+  ArchiveReader(const fs::path& path, bool single_file) : path_(path), single_file_(single_file), archive_(archive_read_new(), archive_read_free) {
     archive_read_support_filter_all(archive_.get());
-    archive_read_support_format_tar(archive_.get());
-    archive_read_support_format_zip(archive_.get());
+    if (single_file) {
+      archive_read_support_format_empty(archive_.get());
+      archive_read_support_format_raw(archive_.get());
+    } else {
+      archive_read_support_format_tar(archive_.get());
+      archive_read_support_format_zip(archive_.get());
+    }
     check(archive_read_open_filename(archive_.get(), path.c_str(), kBlockBytes));
   }
 
@@ -43,8 +49,7 @@ class ArchiveReader {
     while (const la_ssize_t count = archive_read_data(archive_.get(), block.data(), block.size())) {
       if (count < 0) fail();  // A warning here is a failed checksum.
       if ((expanded_ += count) > DataFiles::kMaxArchiveBytes) {
-        throw Error(fmt::format("{} expands past the limit of {} GiB; unpack it and give the folder", path_.string(),
-                                DataFiles::kMaxArchiveBytes >> 30));
+        throw Error(fmt::format("{} expands past the limit of {} GiB{}", path_.string(), DataFiles::kMaxArchiveBytes >> 30, single_file_ ? "" : "; unpack it and give the folder"));
       }
       if (contents.size() + count > contents.capacity()) cpu::require_memory(2 * contents.capacity());
       contents.append(block, 0, count);
@@ -57,7 +62,7 @@ class ArchiveReader {
 
   [[noreturn]] void fail() const {
     const char* reason = archive_error_string(archive_.get());
-    throw Error(fmt::format("cannot read {} as a tar or zip archive: {}", path_.string(),
+    throw Error(fmt::format("cannot read {}{}: {}", path_.string(), single_file_ ? "" : " as a tar or zip archive",
                             reason != nullptr ? reason : "it is truncated or damaged"));
   }
   int check(int status) const {
@@ -66,11 +71,17 @@ class ArchiveReader {
   }
 
   fs::path path_;
+  bool single_file_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   std::size_t expanded_ = 0;
 };
 
 }  // namespace
+
+std::string read_decompressed(const fs::path& path) {
+  ArchiveReader reader(path, true);
+  return reader.next() ? reader.read() : "";
+}
 
 DataFiles DataFiles::in_folder(const fs::path& folder, int depth, const Filter& wanted) {
   DataFiles result;
@@ -90,7 +101,7 @@ DataFiles DataFiles::in_folder(const fs::path& folder, int depth, const Filter& 
 DataFiles DataFiles::in_archive(const fs::path& path, const Filter& wanted) {
   DataFiles result;
   result.root_ = path;
-  ArchiveReader reader(path);
+  ArchiveReader reader(path, false);
   while (const std::optional<std::string> name = reader.next()) {
     if (!is_hidden(*name) && wanted(*name)) result.files_[*name] = reader.read();
   }

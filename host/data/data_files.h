@@ -12,6 +12,9 @@
 
 namespace flashgat {
 
+/// A file that may be compressed, such as with gzip, up to DataFiles::kMaxArchiveBytes.
+std::string read_decompressed(const std::filesystem::path& path);
+
 /// The files of a folder or of an archive, under their relative paths.
 class DataFiles {
  public:

@@ -1,7 +1,7 @@
 #include "host/data/download.h"
 
 #include <curl/curl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include <array>

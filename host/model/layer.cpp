@@ -12,19 +12,21 @@ Layer::Layer(Backend& backend, const Spec& spec, std::unique_ptr<Projection> pro
   const int sources = spec.block.num_sources();
   const int targets = spec.block.num_targets();
   const auto& parameters = spec.parameters;
-  const bool drops_values = spec.value_dropout.draws.enabled();
+  const bool copies_values = spec.value_dropout.draws.enabled() || spec.precision != Precision::kFloat32;
   scoring_ = {
       .shape = shape,
       .projected = projected_,
       .source = {sources, parameters[kSourceVector], parameters[kSourceBias], table(sources, shape.score_stride())},
       .target = {targets, parameters[kTargetVector], parameters[kTargetBias], table(targets, shape.score_stride())},
       .dropout = spec.value_dropout,
-      .dropped = drops_values ? table(sources, shape.width()) : nullptr};
+      .precision = spec.precision,
+.values = copies_values ? table(sources, shape.width(), spec.precision) : nullptr};
   attention_ = {.incoming = spec.block.incoming,
                 .shape = shape,
                 .slope = spec.slope,
                 .dropout = spec.attention_dropout,
-                .values = drops_values ? scoring_.dropped : projected_,
+                .precision = spec.precision,
+.values = copies_values ? scoring_.values : projected_,
                 .source_scores = scoring_.source.scores,
                 .target_scores = scoring_.target.scores,
                 .epilogue = {spec.layer.average_heads, parameters[kBias], spec.layer.activation, spec.output_dropout},
@@ -43,7 +45,7 @@ void Layer::prepare_backward(const Spec& spec) {
   output_gradients_ = table(targets, spec.output_dropout.masks * attention_.output_width());
   attention_gradients_ = {.outgoing = spec.block.outgoing,
                           .output = output_gradients_,
-                          .heads = table(targets, attention_.output_width()),
+                          .heads = table(targets, attention_.output_width(), gradient_precision(spec.precision)),
                           .values = table(sources, shape.width()),
                           .source_scores = table(sources, shape.score_stride()),
                           .target_scores = table(targets, shape.score_stride()),
@@ -53,8 +55,9 @@ void Layer::prepare_backward(const Spec& spec) {
                         .target = {attention_gradients_.target_scores, gradients[kTargetVector], gradients[kTargetBias]}};
 }
 
-float* Layer::table(int rows, int width) {
-  return tables_.emplace_back(backend_.zeros<float>(static_cast<std::size_t>(rows) * width)).data();
+float* Layer::table(int rows, int width, Precision precision) {
+  const std::size_t bytes = static_cast<std::size_t>(rows) * width * bytes_of(precision);
+  return tables_.emplace_back(backend_.zeros<float>(bytes / sizeof(float))).data();
 }
 
 void Layer::forward() {

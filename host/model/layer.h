@@ -14,6 +14,7 @@ class Layer {
   struct Spec {
     LayerSpec layer;
     float slope = 0.2F;
+    Precision precision = Precision::kFloat32;
     Block block;
     PerParameter<float*> parameters{};
     PerParameter<float*> gradients{};  ///< All null for inference.
@@ -34,7 +35,7 @@ class Layer {
   float* output_gradients() const { return output_gradients_; }
 
  private:
-  float* table(int rows, int width);
+  float* table(int rows, int width, Precision precision = Precision::kFloat32);
   void prepare_backward(const Spec& spec);
 
   Backend& backend_;

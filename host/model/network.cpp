@@ -11,7 +11,7 @@ Dropout DropoutPlan::draws(const RandomClock* clock, int layer, Site site) const
 }
 
 Network::Network(Context context, const ParameterLayout& layout, float* parameters, const Subgraph& subgraph,
-                 const Input& input, const TrainingSetup& training) {
+                 const Input& input, Precision precision, const TrainingSetup& training) {
   using Site = DropoutPlan::Site;
   const Architecture& architecture = layout.architecture();
   const auto draws = [&](int layer, Site site) { return training.dropout.draws(training.clock, layer, site); };
@@ -23,7 +23,8 @@ Network::Network(Context context, const ParameterLayout& layout, float* paramete
   for (int index = 0; index < architecture.depth(); ++index) {
     const Layer::Spec spec{.layer = architecture.layers[index],
                            .slope = architecture.slope,
-                           .block = subgraph.blocks()[index],
+                           .precision = precision,
+.block = subgraph.blocks()[index],
                            .parameters = layout.tensors(index, parameters),
                            .gradients = layout.tensors(index, training.gradients),
                            .value_dropout = {draws(index, Site::kValues), subgraph.node_ids()},

@@ -31,7 +31,7 @@ struct TrainingSetup {
 class Network {
  public:
   Network(Context context, const ParameterLayout& layout, float* parameters, const Subgraph& subgraph,
-          const Input& input, const TrainingSetup& training = {});
+          const Input& input, Precision precision = Precision::kFloat32, const TrainingSetup& training = {});
 
   void forward();
   /// Follows `forward`, once `logit_gradients` are filled in.

@@ -1,6 +1,6 @@
 #include "host/model/state_dict.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "host/train/recipe.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "host/support/text.h"
 #include "kernels/common/error.h"

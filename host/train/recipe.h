@@ -26,6 +26,7 @@ struct Recipe {
   float learning_rate = 0.005F;
   float weight_decay = 5e-4F;
   EarlyStopping stopping;
+  Precision precision = Precision::kFloat32;
   int max_epochs = 10000;
   /// Takes validation from the training pass, under its dropout and before its step, as pyGAT's --fastmode does.
   bool validate_while_training = false;

@@ -29,7 +29,7 @@ Trainer::Trainer(Backend& backend, const Problem& problem)
 }
 
 Network Trainer::network_for(const Objective& objective, const TrainingSetup& training) {
-  return {{backend_, *blas_}, problem_.layout(), parameters_.data(), objective.pass->subgraph, objective.pass->input, training};
+  return {{backend_, *blas_}, problem_.layout(), parameters_.data(), objective.pass->subgraph, objective.pass->input, problem_.recipe().precision, training};
 }
 
 void Trainer::classify(const Network& network, const Objective& objective, Metrics* metrics, float* logit_gradients) {
@@ -70,7 +70,7 @@ Metrics Trainer::evaluate(Network& network, const Objective& objective) {
   network.forward();
   classify(network, objective, metrics);
   const Metrics result = backend_.read(metrics, 1)[0];
-  if (!std::isfinite(result.loss)) throw Error("the model's loss is not finite: its weights are too large");
+  if (!std::isfinite(result.loss)) throw Error("the model's loss is not finite: its weights are too large for this precision");
   return result;
 }
 
@@ -98,8 +98,7 @@ Run Trainer::train(const Model& initial, std::uint64_t seed, const RunObserver& 
                             run.history.size(), seed));
   }
 
-  const std::vector<float> kept = backend_.download(kept_parameters_);
-  backend_.write(parameters_.data(), std::span(kept));
+  backend_.copy(parameters_.data(), kept_parameters_.data(), parameters_.size());
   run.validation = evaluate(validation_, problem_.validation());
   run.test = evaluate(test_ ? *test_ : validation_, problem_.test());
   return run;

@@ -19,6 +19,7 @@ struct RandomClock {
 /// and either back end all see the same mask.
 struct Dropout {
   static constexpr int kDrawsPerCall = 8;
+  static constexpr int kRounds = 7;  ///< The fewest at which Philox4x32 passes BigCrush (Salmon et al. 2011).
 
   const RandomClock* clock = nullptr;
   std::uint32_t site = 0;       ///< Tells a model's uses of dropout apart.
@@ -34,7 +35,6 @@ struct Dropout {
 
   /// Eight draws: bit i is set where element 8 * call + i of thing `id` is kept.
   FLASHGAT_HOST_DEVICE std::uint32_t keep_bits(const RandomClock& now, int id, int call) const {
-    constexpr int kRounds = 7;  // The fewest at which Philox4x32 passes BigCrush (Salmon et al. 2011).
     const philox4x32_ctr_t counter{{static_cast<std::uint32_t>(id), static_cast<std::uint32_t>(call), now.step, site}};
     const philox4x32_key_t key{{static_cast<std::uint32_t>(now.seed), static_cast<std::uint32_t>(now.seed >> 32)}};
     const philox4x32_ctr_t words = philox4x32_R(kRounds, counter, key);

@@ -6,6 +6,7 @@
 
 #include "kernels/common/csr.h"
 #include "kernels/common/dropout.h"
+#include "kernels/common/precision.h"
 #include "kernels/common/shape.h"
 
 namespace flashgat {
@@ -36,7 +37,8 @@ struct Attention {
   HeadShape shape;
   float slope = 0.2F;
   Dropout dropout;                       ///< Keyed by edge id, one draw a head.
-  const float* values = nullptr;         ///< [sources, width]
+  Precision precision = Precision::kFloat32;
+  const void* values = nullptr;  ///< [sources, width], in that precision.
   const float* source_scores = nullptr;  ///< [sources, score_stride]
   const float* target_scores = nullptr;  ///< [targets, score_stride]
   Epilogue epilogue;
@@ -50,7 +52,7 @@ struct Attention {
 struct AttentionGradients {
   Csr outgoing;                    ///< The transpose of `incoming`.
   const float* output = nullptr;   ///< Given; shaped like the forward output.
-  float* heads = nullptr;          ///< Scratch, [targets, output_width].
+  void* heads = nullptr;  ///< Scratch, [targets, output_width] in the gradient precision.
   float* values = nullptr;         ///< [sources, width]
   float* source_scores = nullptr;  ///< [sources, score_stride]
   float* target_scores = nullptr;  ///< [targets, score_stride]
@@ -65,14 +67,15 @@ struct ScoreSide {
   float* scores = nullptr;        ///< [num_nodes, score_stride]
 };
 
-/// Scores projected rows, then applies dropout to them. The targets are the first rows of the sources.
+/// Scores projected rows, then makes attention's values of them. The targets are the first rows of the sources.
 struct Scoring {
   HeadShape shape;
   const float* projected = nullptr;  ///< [source.num_nodes, width]
   ScoreSide source;
   ScoreSide target;
   RowDropout dropout;        ///< One mask.
-  float* dropped = nullptr;  ///< [source.num_nodes, width]; written only under dropout.
+  Precision precision = Precision::kFloat32;
+  void* values = nullptr;  ///< [source.num_nodes, width]. Optional where they would equal `projected`.
 };
 
 struct ScoreSideGradients {
@@ -82,7 +85,7 @@ struct ScoreSideGradients {
 };
 
 struct ScoringGradients {
-  float* rows = nullptr;  ///< Given as the gradient of the dropped rows; becomes that of the projected ones.
+  float* rows = nullptr;  ///< Given as the gradient of the values; becomes that of the projected ones.
   ScoreSideGradients source;
   ScoreSideGradients target;
 };

@@ -111,8 +111,7 @@ class EdgeMasks {
 /// Sums the heads from `head` of the rows that edges [begin, end) name, under each set of weights.
 template <int kSets, class DH>
 HWY_INLINE void sum_heads(WeightedSum& sum, const Csr& graph, int begin, int end, HeadShape shape, int head,
-                          const float* table, const SpanValues<DH> (&weights)[kSets], float* sums) {
-  sum.table = row_of(table, head, sum.head_step);
+                          Precision precision, const void* table, const SpanValues<DH> (&weights)[kSets], float* sums) {
   sum.heads = std::min(kLanesOf<DH>, shape.heads - head);
   sum.stride = shape.stride();
   sum.weights = weights[0].values;
@@ -121,7 +120,9 @@ HWY_INLINE void sum_heads(WeightedSum& sum, const Csr& graph, int begin, int end
   sum.sum_set_stride = shape.width();
   sum.rows = graph.columns + begin;
   sum.count = end - begin;
-  weighted_sum<kSets>(sum, row_of(sums, head, shape.stride()));
+  with_stored(precision, table, [&](const auto* rows) HWY_ATTR {
+    weighted_sum<kSets>(sum, row_of(rows, head, sum.head_step), row_of(sums, head, shape.stride()));
+  });
 }
 
 }  // namespace flashgat::cpu::HWY_NAMESPACE

@@ -18,8 +18,8 @@ struct BackwardArgs {
 };
 
 /// Undoes the epilogue for targets [begin, end), and takes the dot products that need no edge.
-template <class D>
-void target_gradients(D d, const BackwardArgs& both, int begin, int end, float* bias_sums) {
+template <class D, class Stored>
+void target_gradients(D d, const BackwardArgs& both, Stored* head_gradients, int begin, int end, float* bias_sums) {
   const Attention args = both.forward;
   const AttentionGradients gradients = both.gradients;
   const HeadShape shape = args.shape;
@@ -33,7 +33,7 @@ void target_gradients(D d, const BackwardArgs& both, int begin, int end, float* 
     const std::uint8_t* kept = draws.at(target);
     const float* outputs = row_of(args.output, target, dropout.masks * width);
     const float* output_gradients = row_of(gradients.output, target, dropout.masks * width);
-    float* heads = row_of(gradients.heads, target, width);
+    Stored* heads = row_of(head_gradients, target, width);
     for (int at = 0; at < width; at += kLanesOf<D>) {
       auto total = hn::Zero(d);
       for (int mask = 0; mask < dropout.masks; ++mask) {
@@ -46,8 +46,9 @@ void target_gradients(D d, const BackwardArgs& both, int begin, int end, float* 
         total = hn::MulAdd(factors, hn::Load(d, row_of(output_gradients + at, mask, width)), total);
       }
       hn::Store(hn::Add(hn::Load(d, bias_sums + at), total), d, bias_sums + at);
-      hn::Store(hn::Mul(head_share, total), d, heads + at);
+      store_rounded(d, hn::Mul(head_share, total), heads + at);
     }
+    // The dots take the gradient as rounded, or the softmax's gradients would no longer sum to zero.
     head_dots(d, shape, heads, both.head_step(), row_of(args.tape.head_outputs, target, shape.width()),
               TargetRecord(args.tape, shape.score_stride(), target).output_dot);
     head_dots(d, shape, heads, both.head_step(), row_of(args.tape.slope_terms, target, shape.width()),
@@ -75,7 +76,7 @@ class AttentionBackward {
     const int score_stride = shape.score_stride();
     const float slope = args_.slope;
     const int* targets = gradients_.outgoing.columns + begin;
-    const int* ahead = sum_.prefetch_rows = columns_ahead(gradients_.outgoing, sum_.row_stride, begin, end);
+    const int* ahead = sum_.prefetch_rows = columns_ahead(gradients_.outgoing, sum_.row_stride * bytes_of(args_.precision), begin, end);
     const Octet octet;
     for (int head = 0; head < shape.heads; head += kHeadLanes) {
       const DH d;
@@ -105,7 +106,7 @@ class AttentionBackward {
         hn::Store(hn::Mul(sloped, masks.octet(at)), octet, weights_[1].values + at);
       }
       store_folded<DH>(sloped_dots, state + dots_offset(shape) + head);
-      sum_heads(sum_, gradients_.outgoing, begin, end, shape, head, gradients_.heads, weights_, state);
+      sum_heads(sum_, gradients_.outgoing, begin, end, shape, head, gradient_precision(args_.precision), gradients_.heads, weights_, state);
     }
   }
 
@@ -120,7 +121,9 @@ class AttentionBackward {
     const float scale = args_.dropout.scale;
     float* scores = row_of(gradients_.source_scores, source, shape.score_stride());
     scale_row(DC(), row_of(gradients_.values, source, shape.width()), scale, state, shape.width());
-    head_dots(DC(), shape, row_of(args_.values, source, shape.width()), shape.stride(), state + shape.width(), scores);
+    with_stored(args_.precision, args_.values, [&](const auto* values) HWY_ATTR {
+      head_dots(DC(), shape, row_of(values, source, shape.width()), shape.stride(), state + shape.width(), scores);
+    });
     for (int head = 0; head < shape.heads; ++head) scores[head] = scale * scores[head] - state[dots_offset(shape) + head];
   }
 
@@ -145,10 +148,12 @@ void attend_rows_backward(CpuBackend& backend, const Attention& forward, const A
   const BackwardArgs args{forward, gradients};
   const HeadShape shape = forward.shape;
   const int width = forward.output_width();
-  const float* bias_sums = sum_rows(backend, forward.incoming.num_rows, std::int64_t{4} * edge_work(shape), width,
-                                    [&](int begin, int end, float* sums) HWY_ATTR {
-    with_channel_vector(shape, [&](auto d) HWY_ATTR { target_gradients(d, args, begin, end, sums); });
-  });
+  const auto block = [&](int begin, int end, float* sums) HWY_ATTR {
+    with_stored(gradient_precision(forward.precision), gradients.heads, [&](auto* heads) HWY_ATTR {
+      with_channel_vector(shape, [&](auto d) HWY_ATTR { target_gradients(d, args, heads, begin, end, sums); });
+    });
+  };
+  const float* bias_sums = sum_rows(backend, forward.incoming.num_rows, std::int64_t{4} * edge_work(shape), width, block);
   if (gradients.bias != nullptr) std::copy_n(bias_sums, width, gradients.bias);
 
   with_vectors(shape, [&]<class DH, class DC>(DH /*heads*/, DC /*channels*/) HWY_ATTR {

@@ -53,7 +53,7 @@ class AttentionForward {
     const int score_stride = shape.score_stride();
     const float slope = args_.slope;
     const int* sources = args_.incoming.columns + begin;
-    const int* ahead = sum_.prefetch_rows = columns_ahead(args_.incoming, shape.width(), begin, end);
+    const int* ahead = sum_.prefetch_rows = columns_ahead(args_.incoming, shape.width() * bytes_of(args_.precision), begin, end);
     const Octet octet;
     for (int head = 0; head < shape.heads; head += kHeadLanes) {
       const float* source_scores = args_.source_scores + head;
@@ -86,7 +86,7 @@ class AttentionForward {
       hn::Store(maximum, DH(), state.maximum + head);
       store_folded<DH>(sum, state.sum + head);
       if constexpr (kTraining) store_folded<DH>(sloped_sum, state.sloped_sum + head);
-      sum_heads(sum_, args_.incoming, begin, end, shape, head, args_.values, weights_, state.values);
+      sum_heads(sum_, args_.incoming, begin, end, shape, head, args_.precision, args_.values, weights_, state.values);
     }
   }
 

@@ -14,6 +14,16 @@
 
 namespace flashgat {
 namespace cpu {
+namespace {
+
+/// Calls `body(begin, count)` on a run of whole huge pages for each thread.
+template <class Body>
+void for_shares(Threads& threads, std::size_t bytes, const Body& body) {
+  const std::size_t share = round_up(ceil_div<std::size_t>(bytes, threads.count()), kHugePage);
+  threads.parallel_for(static_cast<int>(ceil_div(bytes, share)), [&](int index) { body(index * share, std::min(share, bytes - index * share)); });
+}
+
+}  // namespace
 
 std::string CpuBackend::description() const {
   const std::int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
@@ -37,14 +47,13 @@ Allocation CpuBackend::allocate_zeroed(std::size_t bytes) {
 }
 
 void CpuBackend::copy_bytes(void* destination, const void* source, std::size_t bytes) {
-  std::memcpy(destination, source, bytes);
+  for_shares(threads_, bytes, [&](std::size_t begin, std::size_t count) {
+    std::memcpy(static_cast<char*>(destination) + begin, static_cast<const char*>(source) + begin, count);
+  });
 }
 
 void CpuBackend::clear_bytes(void* destination, std::size_t bytes) {
-  threads_.parallel_for(static_cast<int>(ceil_div(bytes, kHugePage)), [&](int page) {
-    const std::size_t begin = page * kHugePage;
-    std::memset(static_cast<char*>(destination) + begin, 0, std::min(kHugePage, bytes - begin));
-  });
+  for_shares(threads_, bytes, [&](std::size_t begin, std::size_t count) { std::memset(static_cast<char*>(destination) + begin, 0, count); });
 }
 
 }  // namespace cpu

@@ -34,6 +34,7 @@ class CpuBackend final : public Backend {
   void adam(const AdamStep& step) override;
   void end_epoch(const EpochEnd& end) override;
 
+  void synchronize() override {}
   std::function<void()> record(std::function<void()> operations) override { return operations; }
   int replays_per_batch() const override { return 1; }
 

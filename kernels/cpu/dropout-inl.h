@@ -13,13 +13,13 @@ namespace flashgat::cpu::HWY_NAMESPACE {
 
 /// Writes the copies of a row, each under its own mask. `kept` holds the row's bytes from a DrawWindow. A single
 /// copy may be the row itself.
-template <class D>
+template <class D, class Stored>
 HWY_INLINE void store_dropped(D d, const RowDropout& dropout, const std::uint8_t* kept, const float* row, int width,
-                              float* copies) {
+                              Stored* copies) {
   const auto scale = hn::Set(d, dropout.draws.scale);
   for (int mask = 0; mask < dropout.masks; ++mask, kept += calls_for(width), copies += width) {
     for (int at = 0; at < width; at += kLanesOf<D>) {
-      hn::Store(hn::Mul(hn::Mul(scale, hn::Load(d, keep_factors(kept, at))), hn::Load(d, row + at)), d, copies + at);
+      store_rounded(d, hn::Mul(hn::Mul(scale, hn::Load(d, keep_factors(kept, at))), hn::Load(d, row + at)), copies + at);
     }
   }
 }

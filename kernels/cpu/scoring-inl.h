@@ -23,9 +23,13 @@ class RowScorer {
     const float* projected = row_of(args_.projected, row, width);
     score_side(args_.source, row, projected);
     score_side(args_.target, row, projected);
-    if (const std::uint8_t* kept = draws_.at(row)) {
-      store_dropped(D(), args_.dropout, kept, projected, width, row_of(args_.dropped, row, width));
-    }
+    if (args_.values == nullptr) return;
+    const std::uint8_t* kept = draws_.at(row);
+    with_stored(args_.precision, args_.values, [&](auto* table) HWY_ATTR {
+      auto* values = row_of(table, row, width);
+      if (kept != nullptr) return store_dropped(D(), args_.dropout, kept, projected, width, values);
+      for (int at = 0; at < width; at += kLanesOf<D>) store_rounded(D(), hn::Load(D(), projected + at), values + at);
+    });
   }
 
  private:

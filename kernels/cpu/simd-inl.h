@@ -6,17 +6,16 @@
 #define FLASHGAT_CPU_SIMD_INL_H
 #endif
 
-#include <hwy/highway.h>
-
 #include <algorithm>
 #include <type_traits>
 
 #include "kernels/common/shape.h"
+#include "kernels/cpu/stored-inl.h"
+
+#define FLASHGAT_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// At most `kLanes` floats. Every instruction set that is built has at least four.
 template <int kLanes>
@@ -121,26 +120,33 @@ HWY_INLINE hn::Vec<Floats<4>> sum_four(D d, hn::Vec<D> a, hn::Vec<D> b, hn::Vec<
 }
 
 /// dots[h] = left[h] . right[h] for each head, as a padded row of scores. The heads of `left` are `left_step` apart.
-template <class D>
-HWY_INLINE void head_dots(D d, HeadShape shape, const float* left, int left_step, const float* right, float* dots) {
+template <class D, class Stored>
+HWY_INLINE void head_dots(D d, HeadShape shape, const Stored* left, int left_step, const float* right, float* dots) {
   constexpr int kLanes = kLanesOf<D>;
   const int stride = shape.stride();
   const auto products = [&](int head) HWY_ATTR {
     if (head >= shape.heads) return hn::Zero(d);
-    const float* a = row_of(left, head, left_step);
+    const Stored* a = row_of(left, head, left_step);
     const float* b = row_of(right, head, stride);
-    auto sum = hn::Mul(hn::Load(d, a), hn::Load(d, b));
-    for (int at = kLanes; at < stride; at += kLanes) sum = hn::MulAdd(hn::Load(d, a + at), hn::Load(d, b + at), sum);
+    auto sum = hn::Mul(load_stored(d, a), hn::Load(d, b));
+    for (int at = kLanes; at < stride; at += kLanes) sum = hn::MulAdd(load_stored(d, a + at), hn::Load(d, b + at), sum);
     return sum;
   };
+  const auto store_four = [&](int head, const auto& of) HWY_ATTR {
+    hn::Store(sum_four(d, of(head), of(head + 1), of(head + 2), of(head + 3)), Floats<4>(), dots + head);
+  };
+  if (stride == kLanes && shape.heads == shape.score_stride() && shape.heads > 1) {
+    const auto product = [&](int head) HWY_ATTR {
+      return hn::Mul(load_stored(d, row_of(left, head, left_step)), hn::Load(d, row_of(right, head, kLanes)));
+    };
+    for (int head = 0; head < shape.heads; head += 4) store_four(head, product);
+    return;
+  }
   if (shape.heads == 1) {
     dots[0] = hn::GetLane(hn::SumOfLanes(d, products(0)));
     return;
   }
-  for (int head = 0; head < shape.score_stride(); head += 4) {
-    hn::Store(sum_four(d, products(head), products(head + 1), products(head + 2), products(head + 3)), Floats<4>(),
-              dots + head);
-  }
+  for (int head = 0; head < shape.score_stride(); head += 4) store_four(head, products);
 }
 
 /// sums[i] += values[i]. Here and below, `count` is rounded up to whole vectors.

@@ -22,21 +22,20 @@ class SparseProductPass {
   void gather(int /*row*/, int begin, int end, float* state) {
     const int width = args_.shape.width();
     // Where heads share their weights, the whole row is summed as one head.
-    WeightedSum sum{.table = args_.dense,
-                    .row_stride = width,
+    WeightedSum sum{.row_stride = width,
                     .heads = 1,
                     .stride = width,
                     .weights = args_.entries + begin,
                     .weight_stride = 1,
                     .rows = args_.matrix.columns + begin,
                     .count = end - begin,
-                    .prefetch_rows = columns_ahead(args_.matrix, width, begin, end)};
+                    .prefetch_rows = columns_ahead(args_.matrix, width * bytes_of(Precision::kFloat32), begin, end)};
     if (args_.mask.per_head) {
       sum_under_head_masks(sum, begin, state);
       return;
     }
     if (args_.mask.kept != nullptr) remove_dropped(sum, begin);
-    weighted_sum<1>(sum, state);
+    weighted_sum<1>(sum, args_.dense, state);
   }
 
   void merge(float* state, const float* other) const { add_row(D(), state, other, args_.shape.width()); }
@@ -80,9 +79,8 @@ class SparseProductPass {
         const float* factors = keep_factors(row_of(kept, id_at(ids, begin + entry), calls), 0);
         scale_row(Octet(), row_of(weights_, entry, kHeadsPerByte), entries[entry], factors, kHeadsPerByte);
       }
-      sum.table = row_of(args_.dense, head, sum.stride);
       sum.heads = std::min(kHeadsPerByte, shape.heads - head);
-      weighted_sum<1>(sum, row_of(state, head, sum.stride));
+      weighted_sum<1>(sum, row_of(args_.dense, head, sum.stride), row_of(state, head, sum.stride));
     }
   }
 

@@ -12,14 +12,11 @@
 #include "kernels/cpu/simd-inl.h"
 #include "kernels/cpu/tuning.h"
 
-#define FLASHGAT_UNROLL _Pragma("GCC unroll 16")
-
 HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 
 /// sums[s][h][c] = sum over e of weights[s][e][h] * table[rows[e]][h][c], for one or two sets s of weights.
 struct WeightedSum {
-  const float* table = nullptr;
   int row_stride = 0;
   int head_step = 0;  ///< From head to head of a table row; 0 where all heads share their values.
   int heads = 0;
@@ -35,29 +32,30 @@ struct WeightedSum {
 };
 
 /// The columns that follow entries [begin, end) at the prefetch distance, or null if the table stays in cache.
-HWY_INLINE const int* columns_ahead(const Csr& csr, int row_stride, int begin, int end) {
-  if (std::int64_t{csr.num_columns} * row_stride * std::int64_t{sizeof(float)} <= kCachedTableBytes) return nullptr;
+HWY_INLINE const int* columns_ahead(const Csr& csr, std::int64_t row_bytes, int begin, int end) {
+  if (csr.num_columns * row_bytes <= kCachedTableBytes) return nullptr;
   return csr.columns + begin + std::min(kPrefetchDistance, csr.num_entries - end);
 }
 
 /// kCount adjacent vectors: one from each of kCount heads, or all from one head.
-template <class D, int kSets, int kCount, bool kAcrossHeads>
-HWY_INLINE void sum_tile(const WeightedSum& args, int head, int channel, float* HWY_RESTRICT sums) {
+template <class D, int kSets, int kCount, bool kAcrossHeads, class Stored>
+HWY_INLINE void sum_tile(const WeightedSum& args, const Stored* table, int head, int channel, float* HWY_RESTRICT sums) {
   constexpr int kLanes = kLanesOf<D>;
   const D d;
-  const float* table = row_of(args.table, head, args.head_step) + channel;
+  constexpr int kLine = 64 / sizeof(Stored);
+  table = row_of(table, head, args.head_step) + channel;
   const float* weights = args.weights + head;
   hn::Vec<D> totals[kSets][kCount];
   FLASHGAT_UNROLL for (int i = 0; i < kSets * kCount; ++i) totals[i / kCount][i % kCount] = hn::Zero(d);
 
   for (int entry = 0; entry < args.count; ++entry, weights += args.weight_stride) {
     if (args.prefetch_rows != nullptr) {
-      const float* ahead = row_of(table, args.prefetch_rows[entry], args.row_stride);
-      FLASHGAT_UNROLL for (int at = 0; at < kCount * kLanes; at += 16) hwy::Prefetch(ahead + at);
+      const Stored* ahead = row_of(table, args.prefetch_rows[entry], args.row_stride);
+      FLASHGAT_UNROLL for (int at = 0; at < kCount * kLanes; at += kLine) hwy::Prefetch(ahead + at);
     }
-    const float* row = row_of(table, args.rows[entry], args.row_stride);
+    const Stored* row = row_of(table, args.rows[entry], args.row_stride);
     FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) {
-      const auto values = hn::LoadU(d, row_of(row, i, kLanes));
+      const auto values = load_stored(d, row_of(row, i, kLanes));
       FLASHGAT_UNROLL for (int set = 0; set < kSets; ++set) {
         const auto weight = hn::Set(d, row_of(weights, set, args.weight_set_stride)[kAcrossHeads ? i : 0]);
         totals[set][i] = hn::MulAdd(weight, values, totals[set][i]);
@@ -80,31 +78,31 @@ HWY_INLINE void cover(int first, int count, const Tile& tile) {
   }
 }
 
-template <class D, int kSets>
-HWY_NOINLINE void weighted_sum_with(const WeightedSum& args, float* HWY_RESTRICT sums) {
+template <class D, int kSets, class Stored>
+HWY_NOINLINE void weighted_sum_with(const WeightedSum& args, const Stored* table, float* HWY_RESTRICT sums) {
   constexpr int kLanes = kLanesOf<D>;
   constexpr int kLargest = 8 / kSets;  // Eight accumulators hide the latency of a multiply-add and leave registers.
   if (args.stride == kLanes && args.head_step == kLanes) {
     cover<kLargest>(0, args.heads, [&](auto size, int head) HWY_ATTR {
-      sum_tile<D, kSets, decltype(size)::value, true>(args, head, 0, sums);
+      sum_tile<D, kSets, decltype(size)::value, true>(args, table, head, 0, sums);
     });
     return;
   }
   for (int head = 0; head < args.heads; ++head) {
     cover<kLargest>(0, args.stride / kLanes, [&](auto size, int vector) HWY_ATTR {
-      sum_tile<D, kSets, decltype(size)::value, false>(args, head, vector * kLanes, sums);
+      sum_tile<D, kSets, decltype(size)::value, false>(args, table, head, vector * kLanes, sums);
     });
   }
 }
 
-template <int kSets>
-HWY_INLINE void weighted_sum(const WeightedSum& args, float* sums) {
+template <int kSets, class Stored>
+HWY_INLINE void weighted_sum(const WeightedSum& args, const Stored* table, float* sums) {
   if (args.stride % 16 == 0) {
-    weighted_sum_with<Floats<16>, kSets>(args, sums);
+    weighted_sum_with<Floats<16>, kSets>(args, table, sums);
   } else if (args.stride % 8 == 0) {
-    weighted_sum_with<Octet, kSets>(args, sums);
+    weighted_sum_with<Octet, kSets>(args, table, sums);
   } else {
-    weighted_sum_with<Floats<4>, kSets>(args, sums);
+    weighted_sum_with<Floats<4>, kSets>(args, table, sums);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/operations.h"
+#include "kernels/cuda/stored.cuh"
 #include "kernels/cuda/tiling.cuh"
 
 namespace flashgat::cuda {

@@ -41,9 +41,10 @@ __global__ void __launch_bounds__(kBlock)
       float score_gradient = 0;
       if (exists && column.inside) {
         const float4 total = undo_epilogue(args, gradients.output, target, offset);
-        const float4 gradient = head_share * total;
         bias[0] = bias[0] + total;
-        if (owns_output) store(row_of(gradients.heads + offset, target, args.output_width()), gradient);
+        // The dots take it as rounded, or the softmax's gradients would no longer sum to zero.
+        const float4 gradient = store_rounded(gradient_precision(args.precision), gradients.heads,
+                                              std::int64_t{target} * args.output_width() + offset, head_share * total, owns_output);
         output_dot = dot(gradient, load_constant(row_of(args.tape.head_outputs + column.offset, target, tiling.width)));
         score_gradient = dot(gradient, load_constant(row_of(args.tape.slope_terms + column.offset, target, tiling.width)));
       }
@@ -62,6 +63,7 @@ __global__ void __launch_bounds__(kBlock)
   }
 }
 
+template <class StoredGradient>
 struct AttentionBackward {
   /// Sums over a source's edges, with a the attention weight, k its mask and w LeakyReLU's slope.
   struct State {
@@ -90,14 +92,14 @@ struct AttentionBackward {
   }
 
   __device__ void add(State& state, Row source_score, const Entries& edges, const Column& column) const {
-    const float* head_gradients = gradients.heads + (args.epilogue.average_heads ? column.channel : column.offset);
-    float4 rows[kLoadsInFlight];
+    const StoredGradient* table = static_cast<const StoredGradient*>(gradients.heads) + (args.epilogue.average_heads ? column.channel : column.offset);
+    StoredQuad<StoredGradient> rows[kLoadsInFlight];
     float4 records[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const int target = edges[i].column;
       records[i] = edges[i].exists() ? load_constant(&target_record(args.tape, tiling, target, column.head)->score) : splat(0);
-      rows[i] = edges[i].exists() ? load_constant(row_of(head_gradients, target, output_width)) : splat(0);
+      if (edges[i].exists()) rows[i] = StoredQuad<StoredGradient>::load(row_of(table, target, output_width));
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
@@ -106,8 +108,8 @@ struct AttentionBackward {
       const float slope = leaky_relu_slope(raw, args.slope);
       const float weight = edges[i].exists() ? __expf(__fmul_rn(raw, slope) - target.maximum) * target.inverse_sum : 0;
       const float kept = edges[i].keeps(column) ? weight : 0;
-      add_scaled(state.gradients, kept, rows[i]);
-      add_scaled(state.sloped_gradients, kept * slope, rows[i]);
+      add_scaled(state.gradients, kept, rows[i].value());
+      add_scaled(state.sloped_gradients, kept * slope, rows[i].value());
       state.sloped_dots = fmaf(weight * slope, target.output_dot, state.sloped_dots);
     }
   }
@@ -122,7 +124,7 @@ struct AttentionBackward {
     if (column.first_slice) value_dot = 0;
     if (source >= 0 && column.inside) {
       store(row_of(gradients.values + column.offset, source, tiling.width), args.dropout.scale * state.gradients);
-      value_dot += dot(load_constant(row_of(args.values + column.offset, source, tiling.width)), state.sloped_gradients);
+      value_dot += dot(load_stored(args.precision, args.values, std::int64_t{source} * tiling.width + column.offset), state.sloped_gradients);
     }
     if (!column.last_slice) return;
     const float score_gradient = args.dropout.scale * tiling.sum_head(value_dot) - state.sloped_dots;
@@ -138,7 +140,12 @@ void CudaBackend::attend_backward(const Attention& attention, const AttentionGra
   const Tiling tiling(attention.shape);
   const GridSum<1> grid_sum(*this, tiling, attention.incoming.num_rows);
   launch(*this, target_gradients_kernel, grid_sum.grid(), attention, gradients, tiling, grid_sum);
-  reduce_rows(*this, gradients.outgoing, AttentionBackward{attention, gradients, tiling, attention.output_width()});
+  const int width = attention.output_width();
+  if (gradient_precision(attention.precision) == Precision::kFloat32) {
+    reduce_rows(*this, gradients.outgoing, AttentionBackward<float>{attention, gradients, tiling, width});
+  } else {
+    reduce_rows(*this, gradients.outgoing, AttentionBackward<__nv_bfloat16>{attention, gradients, tiling, width});
+  }
 }
 
 }  // namespace flashgat::cuda

@@ -22,7 +22,7 @@ struct TrainingSoftmaxState : SoftmaxState {
   float4 sloped_values{};
 };
 
-template <bool kTraining>
+template <class Stored, bool kTraining>
 struct AttentionForward {
   using State = std::conditional_t<kTraining, TrainingSoftmaxState, SoftmaxState>;
   using Row = float;     // The target's score.
@@ -44,13 +44,14 @@ struct AttentionForward {
   }
 
   __device__ void add(State& state, Row target_score, const Entries& edges, const Column& column) const {
-    float4 values[kLoadsInFlight];
+    const Stored* table = static_cast<const Stored*>(args.values) + column.offset;
+    StoredQuad<Stored> values[kLoadsInFlight];
     float raw[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const int source = edges[i].column;
       raw[i] = edges[i].exists() ? __ldg(row_of(args.source_scores + column.head, source, tiling.score_stride)) : 0;
-      values[i] = edges[i].exists() ? load_constant(row_of(args.values + column.offset, source, tiling.width)) : splat(0);
+      if (edges[i].exists()) values[i] = StoredQuad<Stored>::load(row_of(table, source, tiling.width));
     }
     float scores[kLoadsInFlight];
     float maximum = state.maximum;
@@ -67,10 +68,10 @@ struct AttentionForward {
       const float weight = __expf(scores[i] - maximum);
       const float kept = edges[i].keeps(column) ? weight : 0;
       state.sum += weight;
-      add_scaled(state.values, kept, values[i]);
+      add_scaled(state.values, kept, values[i].value());
       if constexpr (kTraining) {
         state.sloped_sum += raw[i] > 0 ? 0 : weight;
-        add_scaled(state.sloped_values, raw[i] > 0 ? 0 : kept, values[i]);
+        add_scaled(state.sloped_values, raw[i] > 0 ? 0 : kept, values[i].value());
       }
     }
   }
@@ -135,14 +136,23 @@ struct AttentionForward {
   }
 };
 
+template <class Stored>
+void attend_as(CudaBackend& backend, const Attention& attention) {
+  const Tiling tiling(attention.shape);
+  if (attention.is_training()) {
+    reduce_rows(backend, attention.incoming, AttentionForward<Stored, true>{attention, tiling});
+  } else {
+    reduce_rows(backend, attention.incoming, AttentionForward<Stored, false>{attention, tiling});
+  }
+}
+
 }  // namespace
 
 void CudaBackend::attend(const Attention& attention) {
-  const Tiling tiling(attention.shape);
-  if (attention.is_training()) {
-    reduce_rows(*this, attention.incoming, AttentionForward<true>{attention, tiling});
-  } else {
-    reduce_rows(*this, attention.incoming, AttentionForward<false>{attention, tiling});
+  switch (attention.precision) {
+    case Precision::kFloat32: return attend_as<float>(*this, attention);
+    case Precision::kBfloat16: return attend_as<__nv_bfloat16>(*this, attention);
+    case Precision::kFloat16: return attend_as<__half>(*this, attention);
   }
 }
 

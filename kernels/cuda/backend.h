@@ -42,11 +42,11 @@ class CudaBackend final : public Backend {
   void adam(const AdamStep& step) override;
   void end_epoch(const EpochEnd& end) override;
 
+  void synchronize() override;
   std::function<void()> record(std::function<void()> operations) override;
   int replays_per_batch() const override { return kReplaysPerBatch; }
 
   cudaStream_t stream() const { return stream_; }
-  void synchronize();
   MergeSpace merge_space(std::size_t num_partials, std::size_t num_counters) {
     return workspace_.reserve(*this, num_partials, num_counters);
   }

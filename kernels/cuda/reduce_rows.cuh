@@ -19,7 +19,7 @@
 namespace flashgat::cuda {
 
 struct Entry {
-  int column = -1;        ///< Negative past the end of the task.
+  int column = -1;        ///< Negative past the end of the task, or where the entry is dropped whole.
   unsigned keep = ~0U;    ///< A bit for each head of the tile.
   float factor = 0;
 

@@ -2,6 +2,7 @@
 
 #include "kernels/common/operations.h"
 #include "kernels/cuda/dropout.cuh"
+#include "kernels/cuda/stored.cuh"
 #include "kernels/cuda/tiling.cuh"
 
 namespace flashgat::cuda {
@@ -15,8 +16,9 @@ class RowScorer {
     if (row >= 0 && column.inside) {
       source_dot_ += dot(projected, load_constant(args.source.vector + column.offset));
       target_dot_ += dot(projected, load_constant(args.target.vector + column.offset));
-      if (args.dropout.draws.enabled()) {
-        store_dropped(args.dropout, args.dropped, row, tiling.width, column.offset, projected);
+      if (args.values != nullptr) {
+        store_rounded(args.precision, args.values, std::int64_t{row} * tiling.width + column.offset,
+                      dropout_factors(args.dropout, row, tiling.width, 0, column.offset) * projected);
       }
     }
     if (!column.last_slice) return;

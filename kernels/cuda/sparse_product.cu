@@ -16,18 +16,18 @@ struct SparseProductPass {
   SparseProduct args;
   Tiling tiling;
 
-  __device__ bool is_masked() const { return args.mask.kept != nullptr; }
+  __device__ bool is_masked() const { return args.mask.per_head; }
   __device__ static Row begin(int /*row*/, const Column& /*column*/) { return {}; }
 
   __device__ Entry entry(int position, const Column& column) const {
     Entry entry{.column = __ldg(args.matrix.columns + position), .factor = __ldg(args.entries + position)};
-    if (!is_masked()) return entry;
+    if (args.mask.kept == nullptr) return entry;
     const int id = id_at(args.matrix.ids, position);
     if (args.mask.per_head) {
       const std::uint8_t* kept = row_of(args.mask.kept, id, calls_for(tiling.heads));
       entry.keep = tile_keep_bits(tiling, column, [&](int call) { return unsigned{__ldg(kept + call)}; });
     } else if (args.mask.shared_bit(id) == 0) {
-      entry.keep = 0;
+      entry.column = -1;
     }
     return entry;
   }

@@ -132,7 +132,7 @@ Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const 
   for (const Layer& layer : layers) passes.emplace_back(layer, graph, passes.empty() ? features : passes.back().output());
 
   Evaluation result{.logits = passes.back().output(), .gradients = std::vector<LayerTensors<Sums>>(layers.size())};
-  Values gradient = negative_log_likelihood(result.logits, labels, result.loss);
+  Values gradient = result.logit_gradients = negative_log_likelihood(result.logits, labels, result.loss);
   for (std::size_t layer = layers.size(); layer-- > 0;) gradient = passes[layer].backward(gradient, result.gradients[layer]);
   return result;
 }

@@ -34,6 +34,7 @@ struct Layer {
 
 struct Evaluation {
   Values logits;
+  Values logit_gradients;
   double loss = 0;  ///< The mean negative log-likelihood of the nodes whose label is not negative.
   std::vector<LayerTensors<Sums>> gradients;
 };

@@ -26,8 +26,8 @@ class CommandTest(unittest.TestCase):
             "FLASHGAT_MIRROR": (self.folder / "no-mirror").as_uri(),
         }
 
-    def run_command(self, *arguments, prefix=(), **options):
-        command = [*map(str, prefix), PROGRAM, *map(str, arguments)]
+    def run_command(self, *arguments, prefix=(), program=PROGRAM, **options):
+        command = [*map(str, prefix), program, *map(str, arguments)]
         return subprocess.run(
             command, cwd=self.folder, env=self.environment, capture_output=True, text=True, check=False, **options
         )
@@ -55,3 +55,10 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(model.read_bytes(), b"precious")
         self.assertEqual(list(self.folder.glob(".*.tmp")), [])
         return result.stderr
+
+
+class SimulatedTest(CommandTest):
+    def simulator(self, *options):
+        # The simulator keeps its own build in the real cache.
+        self.environment["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME", "")
+        return {"prefix": [os.environ["FLASHGAT_PTXSIM"], *options], "device": "cuda"}

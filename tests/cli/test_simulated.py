@@ -1,18 +1,10 @@
 """What only the simulator shows: races, dependence on order, and counts of work. Counts are not times."""
 
 import json
-import os
 
-from harness import SHARED, CommandTest
+from harness import SHARED, SimulatedTest
 
 DATA = ["--data-dir", SHARED / "data"]
-
-
-class SimulatedTest(CommandTest):
-    def simulator(self, *options):
-        # The simulator keeps its own build in the real cache.
-        self.environment["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME", "")
-        return {"prefix": [os.environ["FLASHGAT_PTXSIM"], *options], "device": "cuda"}
 
 
 class Simulated(SimulatedTest):

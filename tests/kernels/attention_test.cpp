@@ -103,10 +103,47 @@ TEST_P(AttentionTest, SumsAHubWithoutDrift) {
   constexpr int kLeaves = 100'000;
   Edges edges;
   for (int leaf = 1; leaf <= kLeaves; ++leaf) edges.add(leaf, 0);
-  for (const double x : {1.0, double{0.1F}}) {
+  const auto hub = [&](double x, Precision precision) {
     reference::Attention problem = unit_layer(Values(kLeaves + 1, x), 0);
     problem.target_scores = {0};
-    EXPECT_NEAR(AttentionRun(backend(), edges, problem).infer()[0], x, 2e-6 * x);
+    AttentionRun run(backend(), edges, problem);
+    if (precision != Precision::kFloat32) run.store_as(precision);
+    return run.infer()[0];
+  };
+  for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16, Precision::kFloat16}) EXPECT_NEAR(hub(1, precision), 1, 2e-7);
+  EXPECT_NEAR(hub(0.1, Precision::kFloat32), 0.1, 2e-7);
+}
+
+TEST_P(AttentionTest, SumsHalfPrecisionInFloat32) {
+  Random random = seeded(8);
+  const Edges edges = random_edges(random, 50, 40, {2 * chunk() + 3});
+  for (const Precision precision : {Precision::kBfloat16, Precision::kFloat16}) {
+    for (const HeadShape shape : {HeadShape{1, 1}, {1, 7}, {8, 8}, {8, 3}, {4, 32}, {3, 250}}) {
+      SCOPED_TRACE(describe(shape, 0.5F));
+      // Multiples of 1/64 are stored exactly, so the tolerance of float32 applies.
+      const auto exact = [&](std::size_t count) {
+        Values values = random_values(random, count);
+        for (double& value : values) value = std::round(64 * value) / 64;
+        return values;
+      };
+      reference::Attention problem = AttentionRun::random(backend(), random, {}, 50, 40, shape).problem();
+      problem.values = exact(problem.values.size());
+      AttentionRun run(backend(), edges, problem, 0.5F);
+      run.store_as(precision);
+      const Values expected = reference::attend(run.problem());
+      EXPECT_TRUE(close(run.infer(), expected));
+      EXPECT_TRUE(close(run.forward(), expected));
+      const Values gradient = exact(expected.size());
+      run.expect_reference_gradients(run.backward(gradient), gradient);
+    }
+  }
+}
+
+TEST_P(AttentionTest, RoundsHalfPrecisionToNearestEven) {
+  for (const auto& [precision, step] : {std::pair(Precision::kBfloat16, 0x1p-7), {Precision::kFloat16, 0x1p-10}}) {
+    AttentionRun run(backend(), {}, unit_layer({1 + 0.5 * step, 1 + 1.5 * step, -1 - 0.75 * step, 2 - 0.25 * step}, 0), 0, {.self_loops = true});
+    run.store_as(precision);
+    EXPECT_EQ(run.infer(), (Values{1, 1 + 2 * step, -1 - step, 2}));
   }
 }
 

@@ -68,7 +68,8 @@ class Step {
     }
   }
 
-  void expect_reference_results() {
+  void expect_reference_results(Precision precision = Precision::kFloat32) {
+    precision_ = precision;
     const reference::Evaluation expected = evaluate_reference();
     Backend& backend = context_.backend;
     const int depth = layout_.architecture().depth();
@@ -126,22 +127,23 @@ class Step {
     const Buffer<RandomClock> clock = backend.upload(std::vector{kNow});
     const Buffer<int> row_labels = backend.upload(labels);
     const Buffer<Metrics> metrics = backend.zeros<Metrics>(1);
-    Network network(context_, layout_, parameters.data(), subgraph, input, {gradients.data(), dropout_, clock.data()});
+    Network network(context_, layout_, parameters.data(), subgraph, input, precision_, {gradients.data(), dropout_, clock.data()});
     for (int repeat = 0; repeat < 2; ++repeat) {  // Nothing may be left over from the step before.
       network.forward();
       backend.classify({num_rows, static_cast<int>(task_.split.train.size()), output, network.logits(), row_labels.data(), metrics.data(), network.logit_gradients()});
       network.backward();
     }
 
-    EXPECT_TRUE(close(read_rows(backend, network.logits(), num_rows, output), logits));
-    EXPECT_NEAR(backend.download(metrics)[0].loss, expected.loss, kTolerance * expected.loss);
+    const double tolerance = reference::tolerance(precision_);
+    EXPECT_TRUE(close(read_rows(backend, network.logits(), num_rows, output), logits, tolerance));
+    EXPECT_NEAR(backend.download(metrics)[0].loss, expected.loss, tolerance * expected.loss);
     const Model actual = layout_.unpack(backend.download(gradients));
     EXPECT_EQ(layout_.pack(actual), backend.download(gradients)) << "padding has a gradient";
     for (int layer = 0; layer < architecture.depth(); ++layer) {
       const auto& [weight, source, target, source_bias, target_bias, bias] = expected.gradients[layer];
       const PerParameter<Sums> sums{weight, source, target, source_bias, target_bias, bias};
       for (const Parameter parameter : kParameters) {
-        EXPECT_TRUE(close(as_values(actual.layers[layer][parameter]), sums[parameter])) << "layer " << layer << " " << kParameterNames[parameter];
+        EXPECT_TRUE(close(as_values(actual.layers[layer][parameter]), sums[parameter], tolerance)) << "layer " << layer << " " << kParameterNames[parameter];
       }
     }
   }
@@ -153,6 +155,7 @@ class Step {
   Model model_;
   bool sparse_;
   DropoutPlan dropout_;
+  Precision precision_ = Precision::kFloat32;
   std::vector<int> labels_;
   CsrBuffers graph_;
 };
@@ -184,6 +187,14 @@ TEST_P(NetworkTest, MatchesTheReferenceForWideDeepAndBareStacks) {
     SCOPED_TRACE(Architecture{.layers = stack}.summary());
     Step({backend(), blas()}, stack, kSparse, kPaperDropout, 130).expect_reference_results();
     Step({backend(), blas()}, stack, kDense, kSharedMask, 130).expect_reference_results();
+  }
+}
+
+TEST_P(NetworkTest, StaysCloseInHalfPrecision) {
+  for (const Precision precision : {Precision::kBfloat16, Precision::kFloat16}) {
+    Step({backend(), blas()}, {hidden(8, 8), averaged(1, 7)}, kSparse, kNoDropout).expect_reference_results(precision);
+    Step({backend(), blas()}, {hidden(3, 3), averaged(6, 121)}, kDense, kPaperDropout).expect_reference_results(precision);
+    Step({backend(), blas()}, {hidden(3, 250), averaged(1, 3)}, kSparse, kPaperDropout).expect_reference_results(precision);
   }
 }
 

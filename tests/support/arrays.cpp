@@ -7,20 +7,12 @@ namespace flashgat::test {
 
 testing::AssertionResult close(const Values& actual, const Sums& expected, double tolerance) {
   if (actual.size() != expected.size()) return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
-  double error = 0;
-  double scale = 0;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    error += std::pow(actual[i] - expected[i].value, 2);
-    scale += std::pow(expected[i].magnitude, 2);
-  }
-  if (std::sqrt(error) <= tolerance * std::sqrt(scale)) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "relative error " << std::sqrt(error / scale);
+  const double error = reference::relative_error(actual, expected);
+  return error <= tolerance ? testing::AssertionSuccess() : testing::AssertionFailure() << "relative error " << error;
 }
 
 testing::AssertionResult close(const Values& actual, const Values& expected, double tolerance) {
-  Sums sums(expected.size());
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].add(expected[i]);
-  return close(actual, sums, tolerance);
+  return close(actual, reference::as_sums(expected), tolerance);
 }
 
 Values random_values(Random& random, std::size_t count, float bound) {

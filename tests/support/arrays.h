@@ -7,14 +7,14 @@
 
 #include "host/support/random.h"
 #include "kernels/backend.h"
-#include "kernels/reference/attention.h"
+#include "kernels/reference/comparison.h"
 
 namespace flashgat::test {
 
 using reference::Sums;
 using reference::Values;
 
-inline constexpr double kTolerance = 1e-5;
+inline constexpr double kTolerance = reference::tolerance(Precision::kFloat32);
 
 /// Passes if the norm of the error is within `tolerance` of the reference's norm. NaN fails.
 testing::AssertionResult close(const Values& actual, const Values& expected, double tolerance = kTolerance);

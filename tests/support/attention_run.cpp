@@ -42,6 +42,17 @@ AttentionRun AttentionRun::random(Backend& backend, Random& random, const Edges&
           dropout};
 }
 
+void AttentionRun::store_as(Precision precision) {
+  const HeadShape shape = arguments_.shape;
+  const int sources = arguments_.incoming.num_columns;
+  const auto* values = static_cast<const float*>(arguments_.values);
+  const ScoreSide unused{sources, values, nullptr, blank(sources, shape.score_stride())};
+  const Scoring scoring{shape, values, unused, unused, {}, precision, blank(sources, shape.width() / 2)};
+  backend_.score(scoring);
+  arguments_.precision = precision;
+  arguments_.values = scoring.values;
+}
+
 Values AttentionRun::run(Attention arguments) {
   backend_.attend(arguments);
   return read_rows(backend_, arguments.output, arguments.incoming.num_rows, arguments.shape);

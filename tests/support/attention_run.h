@@ -18,6 +18,9 @@ class AttentionRun {
   const reference::Attention& problem() const { return problem_; }
   const Attention& arguments() const { return arguments_; }
 
+  /// Stores the values in another precision, by way of the scoring operation.
+  void store_as(Precision precision);
+
   Values infer();
   Values forward();
 

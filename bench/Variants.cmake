@@ -1,0 +1,26 @@
+# Copies of the benchmark program with one tuning number changed, for `gpu_check tune`. Built only on request, as
+# flashgat_variants. Each recompiles the files that use its number, and those objects take the library's place.
+set(tuning ${PROJECT_SOURCE_DIR}/kernels/cuda/tuning.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tuning})
+file(READ ${tuning} table)
+add_custom_target(flashgat_variants)
+
+function(add_variants constant values)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/kernels/cuda/ OUTPUT_VARIABLE sources)
+  foreach(value IN LISTS values)
+    set(name flashgat_bench-${constant}-${value})
+    string(REGEX REPLACE "${constant} = [0-9]+" "${constant} = ${value}" changed "${table}")
+    file(CONFIGURE OUTPUT ${name}/kernels/cuda/tuning.h CONTENT "${changed}" @ONLY)
+    add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+    target_include_directories(${name} BEFORE PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    target_link_libraries(${name} PRIVATE flashgat_bench_cases)
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    add_dependencies(flashgat_variants ${name})
+  endforeach()
+endfunction()
+
+set(gathers attention_backward.cu attention_forward.cu sparse_product.cu)
+add_variants(kLoadsInFlight "2;8" ${gathers})
+add_variants(kGatherBlock "64" ${gathers})
+add_variants(kMinChunk "16;64" plan.cu)
+add_variants(kTargetChunks "4096;65536" plan.cu)

@@ -1,0 +1,46 @@
+"""Graphs and data sets as `flashgat_bench --export` writes them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy
+import torch
+from torch import Tensor
+
+
+def read(folder: Path, name: str, device: str) -> Tensor:
+    path = next(folder.glob(f"{name}.*"))
+    values = torch.from_numpy(numpy.fromfile(path, dtype=path.suffix[1:])).to(device)
+    return values if values.is_floating_point() else values.long()
+
+
+def rows_of(offsets: Tensor) -> Tensor:
+    return torch.repeat_interleave(offsets.diff())
+
+
+@dataclass
+class Graph:
+    """Sorted by target and with its loops, which spares a peer both jobs."""
+
+    num_nodes: int
+    edge_index: Tensor
+
+    @staticmethod
+    def load(folder: Path, device: str) -> "Graph":
+        offsets = read(folder, "offsets", device)
+        return Graph(len(offsets) - 1, torch.stack([read(folder, "sources", device), rows_of(offsets)]))
+
+
+class Task:
+    """Row-normalised features in both sparse and dense form, with labels and a split."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self.num_features, self.num_classes = read(folder, "sizes", "cpu").tolist()
+        self.offsets, self.columns, values, self.labels, self.train, self.validation = (
+            read(folder, name, device)
+            for name in ("feature_offsets", "feature_columns", "feature_values", "labels", "train", "validation")
+        )
+        rows = rows_of(self.offsets)
+        num_nodes = len(self.labels)
+        self.values = values / values.new_zeros(num_nodes).index_add(0, rows, values.abs())[rows]
+        self.dense = values.new_zeros(num_nodes, self.num_features).index_put((rows, self.columns), self.values)
