@@ -54,13 +54,16 @@ class Suite {
   void add_training(const std::string& graph) {
     for (const std::string recipe : {"pyg", "paper"}) {
       for (const bool prune : {true, false}) {
-        add_for(graph, "epoch", {}, " " + recipe + (prune ? "" : " no-prune"), [=](const Setting& setting) { return epoch_case(setting, recipe, prune); });
+        add_for(graph, "epoch", {}, " " + recipe + (prune ? "" : " no-prune"),
+                [=](const Setting& setting) { return epoch_case(setting, recipe, prune); });
       }
     }
-    add_for(graph, "training", {}, "", [runs = options_.runs](const Setting& setting) { return training_case(setting, runs); });
+    add_for(graph, "training", {}, "",
+            [runs = options_.runs](const Setting& setting) { return training_case(setting, runs); });
   }
 
-  void add_for(const std::string& graph, const std::string& work, HeadShape shape, const std::string& details, const std::function<Case(const Setting&)>& make) {
+  void add_for(const std::string& graph, const std::string& work, HeadShape shape, const std::string& details,
+               const std::function<Case(const Setting&)>& make) {
     if (!wants(work)) return;
     add(work + " " + short_name(graph) + details, [=, this] {
       if (graph != graph_spec_) {
@@ -98,7 +101,8 @@ class Suite {
   void measure(benchmark::State& state) {
     using benchmark::Counter;
     while (state.KeepRunning()) state.SetIterationTime(case_.run());
-    state.counters["peak_bytes"] = Counter(static_cast<double>(backend_.memory_use().peak - unrelated_bytes_), Counter::kDefaults, Counter::kIs1024);
+    state.counters["peak_bytes"] = Counter(static_cast<double>(backend_.memory_use().peak - unrelated_bytes_),
+                                           Counter::kDefaults, Counter::kIs1024);
     if (case_.edges > 0) state.counters["edges"] = Counter(case_.edges, Counter::kIsIterationInvariantRate);
     if (case_.bytes > 0) state.counters["bytes"] = Counter(case_.bytes, Counter::kIsIterationInvariantRate);
   }

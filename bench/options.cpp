@@ -12,9 +12,12 @@ namespace {
 
 HeadShape parse_shape(std::string_view text) {
   const std::size_t cross = std::min(text.find('x'), text.size());
-  const HeadShape shape{parse_number<int>(text.substr(0, cross)).value_or(0), parse_number<int>(text.substr(std::min(cross + 1, text.size()))).value_or(0)};
-  if (shape.heads < 1 || shape.heads > Architecture::kMaxHeads || shape.channels < 1 || shape.channels > Architecture::kMaxLayerWidth / shape.heads) {
-    throw CLI::ValidationError("--shape", fmt::format("'{}' is not HEADSxCHANNELS with a product of at most {}", text, Architecture::kMaxLayerWidth));
+  const HeadShape shape{parse_number<int>(text.substr(0, cross)).value_or(0),
+                        parse_number<int>(text.substr(std::min(cross + 1, text.size()))).value_or(0)};
+  if (shape.heads < 1 || shape.heads > Architecture::kMaxHeads || shape.channels < 1 ||
+      shape.channels > Architecture::kMaxLayerWidth / shape.heads) {
+    throw CLI::ValidationError("--shape", fmt::format("'{}' is not HEADSxCHANNELS with a product of at most {}", text,
+                                                      Architecture::kMaxLayerWidth));
   }
   return shape;
 }
@@ -30,13 +33,16 @@ Options parse_options(int count, const char* const* arguments) {
   app.option_defaults()->always_capture_default()->delimiter(',');
   app.add_option("--graph", options.graphs, kGraphHelp);
   app.add_option("--shape", shapes, "HEADSxCHANNELS, parted by commas");
-  app.add_option("--work", options.work, "What to time")->check(CLI::IsMember({"copy", "plan", "gather", "forward", "forward_backward", "layer", "epoch", "training"}));
-  app.add_option("--method", options.methods, "How attention is computed; unfused is for CUDA only")->check(CLI::IsMember(options.methods));
+  app.add_option("--work", options.work, "What to time")
+      ->check(CLI::IsMember({"copy", "plan", "gather", "forward", "forward_backward", "layer", "epoch", "training"}));
+  app.add_option("--method", options.methods, "How attention is computed; unfused is for CUDA only")
+      ->check(CLI::IsMember(options.methods));
   app.add_option("--device", options.device)->check(CLI::IsMember({"auto", "cuda", "cpu"}));
   app.add_option("--threads", options.threads, "CPU threads; 0 takes all cores")->check(CLI::Range(0, 1024));
   app.add_option("--precision", precision, "Of the fused kernels")->check(CLI::IsMember(precisions));
   app.add_option("--runs", options.runs, "Seeds in a training")->check(CLI::Range(1, 100'000));
-  app.add_option("--export", options.export_folder, "Write the first graph to this folder for the peers, and time nothing");
+  app.add_option("--export", options.export_folder,
+                 "Write the first graph to this folder for the peers, and time nothing");
   app.footer("Google Benchmark's flags work too: --benchmark_min_time, --benchmark_format=json and others.");
   try {
     app.parse(count, arguments);

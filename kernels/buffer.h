@@ -59,7 +59,9 @@ struct CsrBuffers {
   int num_slots = 0;
   int chunk = 0;
 
-  std::size_t bytes() const { return (offsets.size() + columns.size() + ids.size()) * sizeof(int) + tasks.size() * sizeof(Task); }
+  std::size_t bytes() const {
+    return (offsets.size() + columns.size() + ids.size()) * sizeof(int) + tasks.size() * sizeof(Task);
+  }
 
   Csr view() const {
     return {.num_rows = num_rows,

@@ -22,7 +22,8 @@ class Baseline {
 
 /// cuSPARSE's SpMM and SDDMM with CUB's segmented reductions, storing tensors of edges x heads. CUDA only; the graph
 /// must have an edge, and its ids must be positions.
-std::unique_ptr<Baseline> make_unfused(Backend& backend, const Attention& attention, const AttentionGradients& gradients);
+std::unique_ptr<Baseline> make_unfused(Backend& backend, const Attention& attention,
+                                       const AttentionGradients& gradients);
 
 /// N x N weights for each head, on BLAS or cuBLAS, without dropout. The graph must be square, with an edge into every
 /// node. Throws OutOfMemory at once if it cannot fit.

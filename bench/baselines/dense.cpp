@@ -22,7 +22,8 @@ std::vector<std::uint8_t> count_edges(const HostCsr& graph, int pitch) {
   std::vector<std::uint8_t> counts(size);
   for (int row = 0; row < graph.num_rows(); ++row) {
     for (int at = graph.offsets[row]; at < graph.offsets[row + 1]; ++at) {
-      if (++row_of(counts.data(), row, pitch)[graph.columns[at]] == 0) throw Error("the dense form counts at most 255 parallel edges");
+      if (++row_of(counts.data(), row, pitch)[graph.columns[at]] == 0)
+        throw Error("the dense form counts at most 255 parallel edges");
     }
   }
   return counts;
@@ -49,8 +50,9 @@ class Dense final : public Baseline {
       const DenseHead head = load_head(index);
       if (concatenation_ != nullptr) {
         const int offset = index * args_.shape.stride();
-        steps_.score_pairs(context_.backend, {nodes_, pitch_, args_.shape, values(index).data, concatenation_->target.vector + offset,
-                                              concatenation_->source.vector + offset, matrix(args_.shape.heads + 1).data, head.weights});
+        steps_.score_pairs(context_.backend,
+                           {nodes_, pitch_, args_.shape, values(index).data, concatenation_->target.vector + offset,
+                            concatenation_->source.vector + offset, matrix(args_.shape.heads + 1).data, head.weights});
       }
       steps_.softmax(context_.backend, head);
       multiply(nodes_, stride(), nodes_, matrix(index).as_input(), values(index), columns(args_.output, index));
@@ -67,7 +69,8 @@ class Dense final : public Baseline {
       multiply(nodes_, nodes_, stride(), output, values(index).transpose(), scratch);
       steps_.softmax_backward(context_.backend, load_head(index), scratch.data, sums);
       steps_.copy(context_.backend, {nodes_, sums, 1, gradients_.target_scores + index, score_stride});
-      multiply(nodes_, 1, nodes_, scratch.transpose(), {ones_.data(), 1}, {gradients_.source_scores + index, score_stride});
+      multiply(nodes_, 1, nodes_, scratch.transpose(), {ones_.data(), 1},
+               {gradients_.source_scores + index, score_stride});
     }
   }
 
@@ -81,12 +84,17 @@ class Dense final : public Baseline {
     return static_cast<std::size_t>(std::min(floats, 0x1p60));
   }
 
-  MatrixView<float> matrix(int index) const { return {matrices_.data() + static_cast<std::size_t>(nodes_) * pitch_ * index, pitch_}; }
+  MatrixView<float> matrix(int index) const {
+    return {matrices_.data() + static_cast<std::size_t>(nodes_) * pitch_ * index, pitch_};
+  }
   template <class T>
-  MatrixView<T> columns(T* table, int head) const { return {row_of(table, head, stride()), args_.shape.width()}; }
+  MatrixView<T> columns(T* table, int head) const {
+    return {row_of(table, head, stride()), args_.shape.width()};
+  }
   MatrixView<const float> values(int head) const { return columns(static_cast<const float*>(args_.values), head); }
 
-  void multiply(int rows, int width, int depth, MatrixView<const float> left, MatrixView<const float> right, MatrixView<float> product) const {
+  void multiply(int rows, int width, int depth, MatrixView<const float> left, MatrixView<const float> right,
+                MatrixView<float> product) const {
     context_.blas.multiply({rows, width, depth, 1, left, right, product});
   }
 
@@ -96,7 +104,8 @@ class Dense final : public Baseline {
     const int score_stride = args_.shape.score_stride();
     steps_.copy(context_.backend, {nodes_, args_.source_scores + index, score_stride, source_scores, 1});
     steps_.copy(context_.backend, {nodes_, args_.target_scores + index, score_stride, target_scores, 1});
-    return {nodes_, pitch_, args_.slope, edge_counts_.data(), source_scores, target_scores, matrix(index).data, concatenation_ != nullptr};
+    return {nodes_,        pitch_,        args_.slope,        edge_counts_.data(),
+            source_scores, target_scores, matrix(index).data, concatenation_ != nullptr};
   }
 
   Context context_;
@@ -114,7 +123,8 @@ class Dense final : public Baseline {
 
 }  // namespace
 
-std::unique_ptr<Baseline> make_dense(Context context, const Attention& attention, const AttentionGradients& gradients, const Scoring* concatenation) {
+std::unique_ptr<Baseline> make_dense(Context context, const Attention& attention, const AttentionGradients& gradients,
+                                     const Scoring* concatenation) {
   return std::make_unique<Dense>(context, attention, gradients, concatenation);
 }
 

@@ -22,12 +22,14 @@ void softmax_rows(const bench::DenseHead& args, int begin, int end) {
   for (int row = begin; row < end; ++row) {
     float* weights = row_of(head.weights, row, head.pitch);
     const auto edge_counts = [counts = row_of(head.edge_counts, row, head.pitch), d](int at) HWY_ATTR {
-      return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<Row>(), hn::LoadU(hn::Rebind<std::uint8_t, Row>(), counts + at)));
+      return hn::ConvertTo(
+          d, hn::PromoteTo(hn::RebindToSigned<Row>(), hn::LoadU(hn::Rebind<std::uint8_t, Row>(), counts + at)));
     };
     auto maximum = hn::Set(d, -FLT_MAX);
     for (int at = 0; at < head.pitch; at += kLanesOf<Row>) {
       const auto raw = head.scores_in_weights ? hn::Load(d, weights + at) : broadcast_scores(head, row, at);
-      const auto score = hn::IfThenElse(hn::Gt(edge_counts(at), hn::Zero(d)), leaky_relu(d, raw, head.slope), hn::Set(d, -FLT_MAX));
+      const auto score =
+          hn::IfThenElse(hn::Gt(edge_counts(at), hn::Zero(d)), leaky_relu(d, raw, head.slope), hn::Set(d, -FLT_MAX));
       hn::Store(score, d, weights + at);
       maximum = hn::Max(maximum, score);
     }
@@ -49,12 +51,14 @@ void softmax_rows_backward(const bench::DenseHead& args, float* all_gradients, f
     const float* weights = row_of(head.weights, row, head.pitch);
     float* gradients = row_of(all_gradients, row, head.pitch);
     auto mean = hn::Zero(d);
-    for (int at = 0; at < head.pitch; at += kLanesOf<Row>) mean = hn::MulAdd(hn::Load(d, weights + at), hn::Load(d, gradients + at), mean);
+    for (int at = 0; at < head.pitch; at += kLanesOf<Row>)
+      mean = hn::MulAdd(hn::Load(d, weights + at), hn::Load(d, gradients + at), mean);
     mean = hn::SumOfLanes(d, mean);
     auto sum = hn::Zero(d);
     for (int at = 0; at < head.pitch; at += kLanesOf<Row>) {
       auto gradient = hn::Mul(hn::Load(d, weights + at), hn::Sub(hn::Load(d, gradients + at), mean));
-      gradient = hn::IfThenElse(hn::Gt(broadcast_scores(head, row, at), hn::Zero(d)), gradient, hn::Mul(gradient, hn::Set(d, head.slope)));
+      gradient = hn::IfThenElse(hn::Gt(broadcast_scores(head, row, at), hn::Zero(d)), gradient,
+                                hn::Mul(gradient, hn::Set(d, head.slope)));
       hn::Store(gradient, d, gradients + at);
       sum = hn::Add(sum, gradient);
     }
@@ -75,7 +79,8 @@ void score_pair_rows(const bench::PairScores& args, int begin, int end) {
           const auto second = hn::Load(d, row_of(args.values + at, source, args.shape.width()));
           hn::Store(first, d, pair + at);
           hn::Store(second, d, pair + stride + at);
-          score = hn::MulAdd(first, hn::Load(d, args.target_vector + at), hn::MulAdd(second, hn::Load(d, args.source_vector + at), score));
+          score = hn::MulAdd(first, hn::Load(d, args.target_vector + at),
+                             hn::MulAdd(second, hn::Load(d, args.source_vector + at), score));
         }
         row_of(args.scores, target, args.pitch)[source] = hn::GetLane(hn::SumOfLanes(d, score));
       }
@@ -101,11 +106,13 @@ void for_rows(Backend& backend, int num_nodes, const Body& body) {
 }
 
 void copy(Backend& /*backend*/, const bench::StridedCopy& args) {
-  for (int i = 0; i < args.count; ++i) *row_of(args.output, i, args.output_step) = *row_of(args.input, i, args.input_step);
+  for (int i = 0; i < args.count; ++i)
+    *row_of(args.output, i, args.output_step) = *row_of(args.input, i, args.input_step);
 }
 
 void score_pairs(Backend& backend, const bench::PairScores& args) {
-  for_rows(backend, args.num_nodes, [&](int begin, int end) { HWY_DYNAMIC_DISPATCH(score_pair_rows)(args, begin, end); });
+  for_rows(backend, args.num_nodes,
+           [&](int begin, int end) { HWY_DYNAMIC_DISPATCH(score_pair_rows)(args, begin, end); });
 }
 
 void softmax(Backend& backend, const bench::DenseHead& head) {
@@ -113,11 +120,15 @@ void softmax(Backend& backend, const bench::DenseHead& head) {
 }
 
 void softmax_backward(Backend& backend, const bench::DenseHead& head, float* gradients, float* row_sums) {
-  for_rows(backend, head.num_nodes, [&](int begin, int end) { HWY_DYNAMIC_DISPATCH(softmax_rows_backward)(head, gradients, row_sums, begin, end); });
+  for_rows(backend, head.num_nodes, [&](int begin, int end) {
+    HWY_DYNAMIC_DISPATCH(softmax_rows_backward)(head, gradients, row_sums, begin, end);
+  });
 }
 
 }  // namespace
 }  // namespace flashgat::cpu
 
-flashgat::bench::DenseSteps flashgat::bench::cpu_dense_steps() { return {cpu::copy, cpu::score_pairs, cpu::softmax, cpu::softmax_backward}; }
+flashgat::bench::DenseSteps flashgat::bench::cpu_dense_steps() {
+  return {cpu::copy, cpu::score_pairs, cpu::softmax, cpu::softmax_backward};
+}
 #endif

@@ -29,7 +29,8 @@ __device__ float sum_block(float value) { return reduce_block(value, ::cuda::std
 template <class Visit>
 __device__ void for_each_quad(const DenseHead& head, Visit visit) {
   const std::int64_t first = std::int64_t{blockIdx.x} * head.pitch;
-  for (int column = 4 * static_cast<int>(threadIdx.x); column < head.pitch; column += 4 * kBlock) visit(first + column, column);
+  for (int column = 4 * static_cast<int>(threadIdx.x); column < head.pitch; column += 4 * kBlock)
+    visit(first + column, column);
 }
 
 __device__ float4 broadcast_scores(const DenseHead& head, int column) {
@@ -44,7 +45,8 @@ __device__ float4 edge_counts(const DenseHead& head, std::int64_t at) {
 __global__ void softmax_kernel(DenseHead head) {
   const auto scores = [&](std::int64_t at, int column) {
     const float4 raw = head.scores_in_weights ? load(head.weights + at) : broadcast_scores(head, column);
-    return map(raw, [&](float x) { return x > 0 ? x : head.slope * x; }) + map(edge_counts(head, at), [](float count) { return count > 0 ? 0 : -INFINITY; });
+    return map(raw, [&](float x) { return x > 0 ? x : head.slope * x; }) +
+           map(edge_counts(head, at), [](float count) { return count > 0 ? 0 : -INFINITY; });
   };
   float maximum = -FLT_MAX;
   for_each_quad(head, [&](std::int64_t at, int column) {
@@ -63,7 +65,8 @@ __global__ void softmax_kernel(DenseHead head) {
 
 __global__ void softmax_backward_kernel(DenseHead head, float* gradients, float* row_sums) {
   float mean = 0;
-  for_each_quad(head, [&](std::int64_t at, int /*column*/) { mean += dot(load(head.weights + at), load(gradients + at)); });
+  for_each_quad(head,
+                [&](std::int64_t at, int /*column*/) { mean += dot(load(head.weights + at), load(gradients + at)); });
   mean = sum_block(mean);
   float sum = 0;
   for_each_quad(head, [&](std::int64_t at, int column) {
@@ -82,7 +85,8 @@ __global__ void concatenate_kernel(PairScores args) {
   float* row = args.pairs + std::int64_t{target} * args.num_nodes * 2 * stride;
   for (int at = 4 * static_cast<int>(threadIdx.x); at < args.num_nodes * 2 * stride; at += 4 * kBlock) {
     const int half = at / stride;
-    store(row + at, load_constant(row_of(args.values, half % 2 == 0 ? target : half / 2, args.shape.width()) + at % stride));
+    store(row + at,
+          load_constant(row_of(args.values, half % 2 == 0 ? target : half / 2, args.shape.width()) + at % stride));
   }
 }
 
@@ -92,7 +96,8 @@ __global__ void pair_dots_kernel(PairScores args) {
     const float* pair = args.pairs + (std::int64_t{blockIdx.x} * args.num_nodes + source) * 2 * stride;
     float score = 0;
     for (int at = 0; at < stride; at += 4) {
-      score += dot(load_constant(pair + at), load_constant(args.target_vector + at)) + dot(load_constant(pair + stride + at), load_constant(args.source_vector + at));
+      score += dot(load_constant(pair + at), load_constant(args.target_vector + at)) +
+               dot(load_constant(pair + stride + at), load_constant(args.source_vector + at));
     }
     args.scores[std::int64_t{blockIdx.x} * args.pitch + source] = score;
   }
@@ -105,14 +110,18 @@ __global__ void copy_kernel(StridedCopy args) {
 
 const CudaBackend& as_cuda(Backend& backend) { return dynamic_cast<CudaBackend&>(backend); }
 
-void copy(Backend& backend, const StridedCopy& args) { launch(as_cuda(backend), copy_kernel, blocks_for(args.count), args); }
+void copy(Backend& backend, const StridedCopy& args) {
+  launch(as_cuda(backend), copy_kernel, blocks_for(args.count), args);
+}
 
 void score_pairs(Backend& backend, const PairScores& args) {
   launch(as_cuda(backend), concatenate_kernel, args.num_nodes, args);
   launch(as_cuda(backend), pair_dots_kernel, args.num_nodes, args);
 }
 
-void softmax(Backend& backend, const DenseHead& head) { launch(as_cuda(backend), softmax_kernel, head.num_nodes, head); }
+void softmax(Backend& backend, const DenseHead& head) {
+  launch(as_cuda(backend), softmax_kernel, head.num_nodes, head);
+}
 
 void softmax_backward(Backend& backend, const DenseHead& head, float* gradients, float* row_sums) {
   launch(as_cuda(backend), softmax_backward_kernel, head.num_nodes, head, gradients, row_sums);

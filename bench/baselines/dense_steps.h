@@ -16,7 +16,7 @@ struct DenseHead {
   const float* source_scores = nullptr;       ///< [pitch]
   const float* target_scores = nullptr;       ///< [pitch]
   float* weights = nullptr;                   ///< [nodes, pitch]
-  bool scores_in_weights = false;             ///< Whether the softmax finds its raw scores there, or adds them up itself.
+  bool scores_in_weights = false;  ///< Whether the softmax finds its raw scores there, or adds them up itself.
 };
 
 /// pyGAT's tensor: pairs[i, j] = [values[i] || values[j]], and scores[i, j] = vector . pairs[i, j].

@@ -40,10 +40,13 @@ struct EdgeView {
 
   __device__ float raw_score(const EdgeHead& e) const {
     const int stride = args.shape.score_stride();
-    return row_of(args.source_scores, args.incoming.columns[e.edge], stride)[e.head] + row_of(args.target_scores, targets[e.edge], stride)[e.head];
+    return row_of(args.source_scores, args.incoming.columns[e.edge], stride)[e.head] +
+           row_of(args.target_scores, targets[e.edge], stride)[e.head];
   }
   /// From a table of [heads, targets].
-  __device__ float of_target(const float* table, const EdgeHead& e) const { return row_of(table, e.head, args.incoming.num_rows)[targets[e.edge]]; }
+  __device__ float of_target(const float* table, const EdgeHead& e) const {
+    return row_of(table, e.head, args.incoming.num_rows)[targets[e.edge]];
+  }
   __device__ float dropout_factor(const EdgeHead& e) const {
     const Dropout& dropout = args.dropout;
     if (!dropout.enabled()) return 1;
@@ -78,7 +81,8 @@ __global__ void multiply_by(int num_edges, const float* factors, float* values) 
 __global__ void softmax_backward(EdgeView view, const float* weights, const float* sums, float* gradients) {
   const EdgeHead e(view.args.incoming.num_entries);
   if (!e.exists) return;
-  gradients[e.at] = (gradients[e.at] - weights[e.at] * view.of_target(sums, e)) * (view.raw_score(e) > 0 ? 1 : view.args.slope);
+  gradients[e.at] =
+      (gradients[e.at] - weights[e.at] * view.of_target(sums, e)) * (view.raw_score(e) > 0 ? 1 : view.args.slope);
 }
 
 __global__ void transpose_edges(Csr outgoing, const float* values, float* transposed) {
@@ -103,13 +107,15 @@ class Unfused final : public Baseline {
         dropped_(args.dropout.enabled() ? dropped_storage_.data() : weights_.data()),
         edge_gradients_(per_edge()),
         transposed_(per_edge()),
-        per_node_(backend.zeros<float>(std::size_t(args.shape.heads) * std::max(args.incoming.num_rows, args.incoming.num_columns))) {
+        per_node_(backend.zeros<float>(std::size_t(args.shape.heads) *
+                                       std::max(args.incoming.num_rows, args.incoming.num_columns))) {
     cusparseHandle_t handle = nullptr;
     check(cusparseCreate(&handle));
     handle_.reset(handle);
     check(cusparseSetStream(handle, backend.stream()));
     const Csr& incoming = args.incoming;
-    check(cusparseXcsr2coo(handle, incoming.offsets, incoming.num_entries, incoming.num_rows, targets_.data(), CUSPARSE_INDEX_BASE_ZERO));
+    check(cusparseXcsr2coo(handle, incoming.offsets, incoming.num_entries, incoming.num_rows, targets_.data(),
+                           CUSPARSE_INDEX_BASE_ZERO));
     for (int head = 0; head < args.shape.heads; ++head) {
       aggregate_.push_back(plan_spmm(incoming, dropped_, static_cast<const float*>(args.values), args.output, head));
       scatter_.push_back(plan_spmm(gradients.outgoing, transposed_.data(), gradients.output, gradients.values, head));
@@ -135,7 +141,8 @@ class Unfused final : public Baseline {
     for (const Call& call : edge_dots_) call();
     launch(backend_, multiply_by, edge_grid(), args_.incoming.num_entries, dropped_, gradients);
     sum_rows(args_.incoming, gradients);
-    launch(backend_, softmax_backward, edge_grid(), EdgeView{args_, targets_.data()}, weights_.data(), per_node_.data(), gradients);
+    launch(backend_, softmax_backward, edge_grid(), EdgeView{args_, targets_.data()}, weights_.data(), per_node_.data(),
+           gradients);
     sum_to_scores(args_.incoming, gradients, gradients_.target_scores);
     launch(backend_, transpose_edges, edge_grid(), gradients_.outgoing, gradients, transposed_.data());
     sum_to_scores(gradients_.outgoing, transposed_.data(), gradients_.source_scores);
@@ -146,16 +153,23 @@ class Unfused final : public Baseline {
   static constexpr float kOne = 1;
   static constexpr float kZero = 0;
 
-  Buffer<float> per_edge() { return backend_.zeros<float>(std::size_t(args_.shape.heads) * args_.incoming.num_entries); }
-  dim3 edge_grid() const { return {cuda::blocks_for(args_.incoming.num_entries), static_cast<unsigned>(args_.shape.heads)}; }
+  Buffer<float> per_edge() {
+    return backend_.zeros<float>(std::size_t(args_.shape.heads) * args_.incoming.num_entries);
+  }
+  dim3 edge_grid() const {
+    return {cuda::blocks_for(args_.incoming.num_entries), static_cast<unsigned>(args_.shape.heads)};
+  }
 
   /// From per-edge values to `per_node_`.
   template <class Operation>
   void reduce_rows(const Csr& matrix, const float* values, Operation operation, float identity) {
     for (int head = 0; head < args_.shape.heads; ++head) {
       const auto reduce = [&](void* storage, std::size_t& bytes) {
-        cuda::check(cub::DeviceSegmentedReduce::Reduce(storage, bytes, row_of(values, head, matrix.num_entries), row_of(per_node_.data(), head, matrix.num_rows), matrix.num_rows,
-                                                       matrix.offsets, matrix.offsets + 1, operation, identity, backend_.stream()), "reduce segments");
+        cuda::check(cub::DeviceSegmentedReduce::Reduce(storage, bytes, row_of(values, head, matrix.num_entries),
+                                                       row_of(per_node_.data(), head, matrix.num_rows), matrix.num_rows,
+                                                       matrix.offsets, matrix.offsets + 1, operation, identity,
+                                                       backend_.stream()),
+                    "reduce segments");
       };
       std::size_t bytes = 0;
       reduce(nullptr, bytes);
@@ -165,20 +179,24 @@ class Unfused final : public Baseline {
   void sum_rows(const Csr& matrix, const float* values) { reduce_rows(matrix, values, ::cuda::std::plus<>(), 0.0F); }
   void sum_to_scores(const Csr& matrix, const float* values, float* scores) {
     sum_rows(matrix, values);
-    launch(backend_, write_scores, dim3(cuda::blocks_for(matrix.num_rows), args_.shape.heads), matrix.num_rows, args_.shape.score_stride(), per_node_.data(), scores);
+    launch(backend_, write_scores, dim3(cuda::blocks_for(matrix.num_rows), args_.shape.heads), matrix.num_rows,
+           args_.shape.score_stride(), per_node_.data(), scores);
   }
 
   cusparseSpMatDescr_t sparse(const Csr& matrix, float* values, int head) {
     cusparseSpMatDescr_t descriptor = nullptr;
-    check(cusparseCreateCsr(&descriptor, matrix.num_rows, matrix.num_columns, matrix.num_entries, const_cast<int*>(matrix.offsets), const_cast<int*>(matrix.columns),
-                            row_of(values, head, matrix.num_entries), CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+    check(cusparseCreateCsr(&descriptor, matrix.num_rows, matrix.num_columns, matrix.num_entries,
+                            const_cast<int*>(matrix.offsets), const_cast<int*>(matrix.columns),
+                            row_of(values, head, matrix.num_entries), CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+                            CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
     descriptors_.emplace_back(descriptor, cusparseDestroySpMat);
     return descriptor;
   }
   cusparseDnMatDescr_t dense(const float* table, int rows, int head) {
     const HeadShape shape = args_.shape;
     cusparseDnMatDescr_t descriptor = nullptr;
-    check(cusparseCreateDnMat(&descriptor, rows, shape.stride(), shape.width(), const_cast<float*>(row_of(table, head, shape.stride())), CUDA_R_32F, CUSPARSE_ORDER_ROW));
+    check(cusparseCreateDnMat(&descriptor, rows, shape.stride(), shape.width(),
+                              const_cast<float*>(row_of(table, head, shape.stride())), CUDA_R_32F, CUSPARSE_ORDER_ROW));
     descriptors_.emplace_back(descriptor, cusparseDestroyDnMat);
     return descriptor;
   }
@@ -194,17 +212,22 @@ class Unfused final : public Baseline {
   }
 
   Call plan_spmm(const Csr& matrix, float* weights, const float* input, float* output, int head) {
-    const auto with = [handle = handle_.get(), a = sparse(matrix, weights, head), b = dense(input, matrix.num_columns, head), c = dense(output, matrix.num_rows, head)](auto function, auto last) {
-      check(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, &kOne, a, b, &kZero, c, CUDA_R_32F, CUSPARSE_SPMM_CSR_ALG2, last));
+    const auto with = [handle = handle_.get(), a = sparse(matrix, weights, head),
+                       b = dense(input, matrix.num_columns, head),
+                       c = dense(output, matrix.num_rows, head)](auto function, auto last) {
+      check(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, &kOne, a, b, &kZero, c,
+                     CUDA_R_32F, CUSPARSE_SPMM_CSR_ALG2, last));
     };
     return plan(with, cusparseSpMM_bufferSize, cusparseSpMM_preprocess, cusparseSpMM);
   }
 
   Call plan_sddmm(int head) {
     const Csr& matrix = args_.incoming;
-    const auto with = [handle = handle_.get(), a = dense(gradients_.output, matrix.num_rows, head), b = dense(static_cast<const float*>(args_.values), matrix.num_columns, head),
+    const auto with = [handle = handle_.get(), a = dense(gradients_.output, matrix.num_rows, head),
+                       b = dense(static_cast<const float*>(args_.values), matrix.num_columns, head),
                        c = sparse(matrix, edge_gradients_.data(), head)](auto function, auto last) {
-      check(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE, &kOne, a, b, &kZero, c, CUDA_R_32F, CUSPARSE_SDDMM_ALG_DEFAULT, last));
+      check(function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE, &kOne, a, b, &kZero, c,
+                     CUDA_R_32F, CUSPARSE_SDDMM_ALG_DEFAULT, last));
     };
     return plan(with, cusparseSDDMM_bufferSize, cusparseSDDMM_preprocess, cusparseSDDMM);
   }
@@ -229,7 +252,8 @@ class Unfused final : public Baseline {
 
 }  // namespace
 
-std::unique_ptr<Baseline> make_unfused(Backend& backend, const Attention& attention, const AttentionGradients& gradients) {
+std::unique_ptr<Baseline> make_unfused(Backend& backend, const Attention& attention,
+                                       const AttentionGradients& gradients) {
   return std::make_unique<Unfused>(dynamic_cast<CudaBackend&>(backend), attention, gradients);
 }
 

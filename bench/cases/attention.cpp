@@ -10,7 +10,8 @@ using reference::as_sums;
 
 class Fused final : public Baseline {
  public:
-  Fused(Backend& backend, const Attention& args, const AttentionGradients& gradients) : backend_(backend), args_(args), gradients_(gradients) {}
+  Fused(Backend& backend, const Attention& args, const AttentionGradients& gradients)
+      : backend_(backend), args_(args), gradients_(gradients) {}
   void forward() override { backend_.attend(args_); }
   void backward() override { backend_.attend_backward(args_, gradients_); }
 
@@ -20,7 +21,8 @@ class Fused final : public Baseline {
   AttentionGradients gradients_;
 };
 
-std::unique_ptr<Baseline> make_method(const std::string& method, Context context, const Attention& args, const AttentionGradients& gradients, const Scoring& scoring) {
+std::unique_ptr<Baseline> make_method(const std::string& method, Context context, const Attention& args,
+                                      const AttentionGradients& gradients, const Scoring& scoring) {
   if (method == "fused") return std::make_unique<Fused>(context.backend, args, gradients);
 #ifdef FLASHGAT_WITH_CUDA
   if (method == "unfused") return make_unfused(context.backend, args, gradients);
@@ -34,19 +36,27 @@ void check(Backend& backend, const BenchGraph& graph, Baseline& method, const Sc
   const Sample sample(backend, graph);
   const HeadShape shape = args.shape;
   const std::size_t nodes = sample.num_nodes();
-  const reference::Attention problem{sample.graph(), static_cast<std::size_t>(shape.heads), static_cast<std::size_t>(shape.channels), args.slope,
-                                     sample.rows(scoring.projected, shape, nodes), sample.scores(args.source_scores, shape, nodes),
+  const reference::Attention problem{sample.graph(),
+                                     static_cast<std::size_t>(shape.heads),
+                                     static_cast<std::size_t>(shape.channels),
+                                     args.slope,
+                                     sample.rows(scoring.projected, shape, nodes),
+                                     sample.scores(args.source_scores, shape, nodes),
                                      sample.scores(args.target_scores, shape, nodes)};
   method.forward();
-  require_close("the output", sample.rows(args.output, shape, sample.num_targets()), as_sums(reference::attend(problem)), args.precision);
+  require_close("the output", sample.rows(args.output, shape, sample.num_targets()),
+                as_sums(reference::attend(problem)), args.precision);
   if (output_gradients == nullptr) return;
 
   sample.write_targets(output_gradients, shape, {problem.values.rbegin(), problem.values.rend()});
   method.backward();
   const auto expected = reference::attend_backward(problem, sample.rows(output_gradients, shape, nodes));
-  require_close("the values' gradient", sample.rows(gradients.values, shape, nodes), as_sums(expected.values), args.precision);
-  require_close("the source scores' gradient", sample.scores(gradients.source_scores, shape, nodes), expected.source_scores, args.precision);
-  require_close("the target scores' gradient", sample.scores(gradients.target_scores, shape, nodes), expected.target_scores, args.precision);
+  require_close("the values' gradient", sample.rows(gradients.values, shape, nodes), as_sums(expected.values),
+                args.precision);
+  require_close("the source scores' gradient", sample.scores(gradients.source_scores, shape, nodes),
+                expected.source_scores, args.precision);
+  require_close("the target scores' gradient", sample.scores(gradients.target_scores, shape, nodes),
+                expected.target_scores, args.precision);
 }
 
 }  // namespace
@@ -58,7 +68,8 @@ Case attention_case(const Setting& setting, const std::string& method, bool back
   const bool fused = method == "fused";
   const Precision precision = fused ? setting.precision : Precision::kFloat32;
   const int nodes = graph.num_nodes();
-  Case result{.edges = static_cast<double>(graph.num_edges()), .bytes = (backward ? 2 : 1) * pass_bytes(graph, shape, precision)};
+  Case result{.edges = static_cast<double>(graph.num_edges()),
+              .bytes = (backward ? 2 : 1) * pass_bytes(graph, shape, precision)};
   const auto table = [&](int width, bool needed = true) {
     return result.hold(backend.zeros<float>(needed ? static_cast<std::size_t>(nodes) * width : 0)).data();
   };
@@ -68,29 +79,32 @@ Case attention_case(const Setting& setting, const std::string& method, bool back
   float* vectors = result.hold(backend.zeros<float>(std::size_t{2} * shape.width())).data();
   fill_random(backend, projected, nodes, shape);
   fill_random(backend, vectors, 2, shape, 3 / std::sqrt(static_cast<float>(shape.channels)));
-  const Scoring& scoring = result.hold(Scoring{.shape = shape,
-                                               .projected = projected,
-                                               .source = {nodes, vectors, nullptr, table(shape.score_stride())},
-                                               .target = {nodes, vectors + shape.width(), nullptr, table(shape.score_stride())},
-                                               .precision = precision,
-                                               .values = table(stored_width, precision != Precision::kFloat32)});
+  const Scoring& scoring =
+      result.hold(Scoring{.shape = shape,
+                          .projected = projected,
+                          .source = {nodes, vectors, nullptr, table(shape.score_stride())},
+                          .target = {nodes, vectors + shape.width(), nullptr, table(shape.score_stride())},
+                          .precision = precision,
+                          .values = table(stored_width, precision != Precision::kFloat32)});
   backend.score(scoring);
 
   const bool taped = fused && backward;
-  const Attention args{.incoming = graph.incoming.view(),
-                       .shape = shape,
-                       .precision = precision,
-                       .values = scoring.values != nullptr ? scoring.values : projected,
-                       .source_scores = scoring.source.scores,
-                       .target_scores = scoring.target.scores,
-                       .output = table(shape.width()),
-                       .tape = {table(shape.width(), taped), table(shape.width(), taped), table(AttentionTape::kStatistics * shape.score_stride(), taped)}};
+  float* output = table(shape.width());
+  const Attention args{
+      .incoming = graph.incoming.view(),
+      .shape = shape,
+      .precision = precision,
+      .values = scoring.values != nullptr ? scoring.values : projected,
+      .source_scores = scoring.source.scores,
+      .target_scores = scoring.target.scores,
+      .output = output,
+      .tape = {output, table(shape.width(), taped), table(AttentionTape::kStatistics * shape.score_stride(), taped)}};
   // The baselines plan both passes when they are made.
   const bool differentiable = backward || !fused;
   float* output_gradients = table(shape.width(), differentiable);
   const AttentionGradients gradients{.outgoing = graph.outgoing.view(),
                                      .output = output_gradients,
-                                     .heads = table(stored_width, taped),
+                                     .heads = args.can_work_in_place() ? output_gradients : table(stored_width, taped),
                                      .values = table(shape.width(), differentiable),
                                      .source_scores = table(shape.score_stride(), differentiable),
                                      .target_scores = table(shape.score_stride(), differentiable)};

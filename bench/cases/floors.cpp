@@ -29,7 +29,8 @@ Case plan_case(const Setting& setting) {
   bool right = planned.offsets == twice_transposed.offsets && planned.columns == twice_transposed.columns;
   for (std::size_t edge = 0; edge < sources.size(); edge += 1 + sources.size() / 1000) {
     const int* row = planned.columns.data();
-    right = right && std::binary_search(row + planned.offsets[targets[edge]], row + planned.offsets[targets[edge] + 1], sources[edge]);
+    right = right && std::binary_search(row + planned.offsets[targets[edge]], row + planned.offsets[targets[edge] + 1],
+                                        sources[edge]);
   }
   if (!right) throw Error("the plan is wrong");
 
@@ -59,7 +60,8 @@ Case gather_case(const Setting& setting) {
   const reference::Values sampled = sample.rows(rows, shape, sample.num_nodes());
   reference::Sums expected(sampled.size());
   for (std::size_t edge = 0; edge < sample.graph().sources.size(); ++edge) {
-    for (std::size_t at = 0; at < width; ++at) expected[sample.graph().targets[edge] * width + at].add(sampled[sample.graph().sources[edge] * width + at]);
+    for (std::size_t at = 0; at < width; ++at)
+      expected[sample.graph().targets[edge] * width + at].add(sampled[sample.graph().sources[edge] * width + at]);
   }
   require_close("the sum", sample.rows(product.product, shape, sample.num_targets()), expected);
   result.replay(backend, [&backend, product] { backend.multiply_sparse(product); });

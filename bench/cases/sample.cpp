@@ -54,7 +54,8 @@ reference::Values Sample::rows(const float* table, HeadShape shape, std::size_t 
 reference::Values Sample::scores(const float* table, HeadShape shape, std::size_t count) const {
   reference::Values values;
   for (std::size_t node = 0; node < count; ++node) {
-    std::ranges::copy(backend_.read(row_of(table, nodes_[node], shape.score_stride()), shape.heads), std::back_inserter(values));
+    std::ranges::copy(backend_.read(row_of(table, nodes_[node], shape.score_stride()), shape.heads),
+                      std::back_inserter(values));
   }
   return values;
 }
@@ -63,7 +64,8 @@ void Sample::write_targets(float* table, HeadShape shape, const reference::Value
   std::vector<float> row(shape.width());
   auto value = values.begin();
   for (std::size_t target = 0; target < num_targets_; ++target) {
-    for (int column = 0; column < shape.unpadded_width(); ++column) row[shape.padded_column(column)] = static_cast<float>(*value++);
+    for (int column = 0; column < shape.unpadded_width(); ++column)
+      row[shape.padded_column(column)] = static_cast<float>(*value++);
     backend_.copy(row_of(table, nodes_[target], shape.width()), row.data(), row.size());
   }
 }
@@ -77,13 +79,16 @@ void fill_random(Backend& backend, float* table, std::size_t num_rows, HeadShape
   }
   backend.copy(table, rows.data(), rows.size());
   const std::size_t size = num_rows * shape.width();
-  for (std::size_t filled = rows.size(); filled < size; filled *= 2) backend.copy(table + filled, table, std::min(filled, size - filled));
+  for (std::size_t filled = rows.size(); filled < size; filled *= 2)
+    backend.copy(table + filled, table, std::min(filled, size - filled));
 }
 
-void require_close(std::string_view what, const reference::Values& actual, reference::Sums expected, Precision precision) {
+void require_close(std::string_view what, const reference::Values& actual, reference::Sums expected,
+                   Precision precision) {
   expected.resize(actual.size());
   const double error = reference::relative_error(actual, expected);
-  if (!(error <= reference::tolerance(precision))) throw Error(fmt::format("{} is wrong: the relative error is {:.2g}", what, error));
+  if (!(error <= reference::tolerance(precision)))
+    throw Error(fmt::format("{} is wrong: the relative error is {:.2g}", what, error));
 }
 
 }  // namespace flashgat::bench

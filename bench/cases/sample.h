@@ -35,6 +35,7 @@ class Sample {
 void fill_random(Backend& backend, float* table, std::size_t num_rows, HeadShape shape, float bound = 1);
 
 /// Throws Error unless `actual` is the start of `expected`, to what the precision allows.
-void require_close(std::string_view what, const reference::Values& actual, reference::Sums expected, Precision precision = Precision::kFloat32);
+void require_close(std::string_view what, const reference::Values& actual, reference::Sums expected,
+                   Precision precision = Precision::kFloat32);
 
 }  // namespace flashgat::bench

@@ -47,16 +47,20 @@ Case epoch_case(const Setting& setting, const std::string& recipe_name, bool pru
   recipe.max_epochs = 2;
   recipe.precision = Precision::kFloat32;
   const Run expected = run_experiment(*plain, make_problem(*plain, task, recipe, false), {}).runs[0];
-  require_close("the loss", first_losses(trainer.train(model, 0)), reference::as_sums(first_losses(expected)), setting.precision);
+  require_close("the loss", first_losses(trainer.train(model, 0)), reference::as_sums(first_losses(expected)),
+                setting.precision);
   return result;
 }
 
 Case training_case(const Setting& setting, int num_runs) {
   Case result;
-  result.call([&backend = setting.context.backend, &task = dataset_of(setting).graph, recipe = recipe_for(setting, "paper"), num_runs] {
-    const Experiment experiment = run_experiment(backend, make_problem(backend, task, recipe, true), {.num_runs = num_runs});
+  result.call([&backend = setting.context.backend, &task = dataset_of(setting).graph,
+               recipe = recipe_for(setting, "paper"), num_runs] {
+    const Experiment experiment =
+        run_experiment(backend, make_problem(backend, task, recipe, true), {.num_runs = num_runs});
     const float accuracy = experiment.runs[experiment.best_run].test.accuracy;
-    if (accuracy < 1.5F / static_cast<float>(task.num_classes())) throw Error(fmt::format("it learnt nothing: the test accuracy is {}", accuracy));
+    if (accuracy < 1.5F / static_cast<float>(task.num_classes()))
+      throw Error(fmt::format("it learnt nothing: the test accuracy is {}", accuracy));
   });
   return result;
 }

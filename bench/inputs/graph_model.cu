@@ -16,7 +16,8 @@ __global__ void generate_kernel(GraphModel model, int* sources, int* targets) {
 }  // namespace
 
 void generate_on_device(Backend& backend, const GraphModel& model, int* sources, int* targets) {
-  launch(dynamic_cast<cuda::CudaBackend&>(backend), generate_kernel, cuda::blocks_for(model.num_edges), model, sources, targets);
+  launch(dynamic_cast<cuda::CudaBackend&>(backend), generate_kernel, cuda::blocks_for(model.num_edges), model, sources,
+         targets);
 }
 
 }  // namespace flashgat::bench

@@ -31,12 +31,15 @@ std::optional<GraphModel> parse_model(const std::string& spec) {
   std::vector<std::int64_t> numbers;
   for_each_line(words, [&](const std::vector<std::string_view>& fields) {
     name = fields[0];
-    for (const std::string_view field : fields | std::views::drop(1)) numbers.push_back(parse_number<int>(field).value_or(0));
+    for (const std::string_view field : fields | std::views::drop(1))
+      numbers.push_back(parse_number<int>(field).value_or(0));
   });
-  if (std::ranges::any_of(numbers, [](std::int64_t number) { return number < 1 || number > kMaxEntries; })) return std::nullopt;
+  if (std::ranges::any_of(numbers, [](std::int64_t number) { return number < 1 || number > kMaxEntries; }))
+    return std::nullopt;
 
   // Nodes and directed edges of ogbn-arxiv, Reddit and ogbn-products, without their loops.
-  const std::map<std::string, std::pair<int, int>> sizes{{"arxiv", {169'343, 2'315'598}}, {"reddit", {232'965, 114'615'892}}, {"products", {2'449'029, 123'718'280}}};
+  const std::map<std::string, std::pair<int, int>> sizes{
+      {"arxiv", {169'343, 2'315'598}}, {"reddit", {232'965, 114'615'892}}, {"products", {2'449'029, 123'718'280}}};
   if (const auto size = sizes.find(name); size != sizes.end() && numbers.size() <= 1) {
     const std::int64_t divisor = numbers.empty() ? 1 : numbers[0];
     return power_law(ceil_div<std::int64_t>(size->second.first, divisor), size->second.second / divisor);
@@ -56,18 +59,20 @@ void generate(Backend& backend, const GraphModel& model, int* sources, int* targ
 #ifdef FLASHGAT_WITH_CUDA
   if (backend.device() == Device::kCuda) return generate_on_device(backend, model, sources, targets);
 #endif
-  cpu::for_blocks(dynamic_cast<cpu::CpuBackend&>(backend), model.num_edges, 256, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t index = begin; index < end; ++index) {
-      const Edge edge = model.edge(index);
-      sources[index] = edge.source;
-      targets[index] = edge.target;
-    }
-  });
+  cpu::for_blocks(dynamic_cast<cpu::CpuBackend&>(backend), model.num_edges, 256,
+                  [&](std::int64_t begin, std::int64_t end) {
+                    for (std::int64_t index = begin; index < end; ++index) {
+                      const Edge edge = model.edge(index);
+                      sources[index] = edge.source;
+                      targets[index] = edge.target;
+                    }
+                  });
 }
 
 bool names_edge_file(const fs::path& path) {
   const fs::path extension = path.extension();
-  const bool is_archive = extension == ".tgz" || extension == ".zip" || extension == ".tar" || path.stem().extension() == ".tar";
+  const bool is_archive =
+      extension == ".tgz" || extension == ".zip" || extension == ".tar" || path.stem().extension() == ".tar";
   return fs::is_regular_file(path) && !is_archive && !is_data_file(path.string());
 }
 
@@ -99,8 +104,8 @@ BenchGraph::BenchGraph(Backend& backend, const std::string& spec) {
     sources = backend.upload(file.edges.sources);
     targets = backend.upload(file.edges.targets);
   }
-  edges = {sources.data(), targets.data(), static_cast<std::int64_t>(sources.size()), num_nodes, num_nodes,
-           {.undirected = !model, .self_loops = true, .merge_duplicates = !model}};
+  edges = {sources.data(), targets.data(), static_cast<std::int64_t>(sources.size()),
+           num_nodes,      num_nodes,      {.undirected = !model, .self_loops = true, .merge_duplicates = !model}};
   incoming = backend.group_by_target(edges);
   outgoing = backend.transpose(incoming.view());
 }

@@ -46,7 +46,9 @@ class Classifier(nn.Module):  # type: ignore[misc]
     def __init__(self, library: str, task: Task, sparse_input: bool) -> None:
         super().__init__()
         self.task = task
-        self.bag = nn.EmbeddingBag(task.num_features, 64, mode="sum", include_last_offset=True) if sparse_input else None
+        self.bag = (
+            nn.EmbeddingBag(task.num_features, 64, mode="sum", include_last_offset=True) if sparse_input else None
+        )
         if self.bag is not None:
             nn.init.xavier_uniform_(self.bag.weight)
         self.hidden = Attention(library, None if sparse_input else task.num_features, 8, 8, DROPOUT)

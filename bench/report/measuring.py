@@ -41,7 +41,7 @@ class Bench:
     threads: int
     seconds: float
     folder: Path
-    pythons: dict[str, str]
+    pythons: dict[str, str]  # The interpreter of each library that is to be measured.
     deadline: float
 
     def lines(self, command: Sequence[object], environment: dict[str, str] | None = None) -> Iterator[str]:
@@ -49,8 +49,10 @@ class Bench:
         left = self.deadline - time.monotonic()
         if left <= 0:
             return
-        limited = ["timeout", f"{min(left, 1e6):.0f}", *map(str, command)]
-        with subprocess.Popen(limited, stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {})) as process:
+        limited = ["timeout", f"{min(left, 1e6):.3f}", *map(str, command)]
+        with subprocess.Popen(
+            limited, stdout=subprocess.PIPE, text=True, env=os.environ | (environment or {})
+        ) as process:
             yield from process.stdout or []
 
     def note(self, name: str, result: Result) -> Result:
@@ -64,14 +66,28 @@ class Bench:
         if self.device == "cuda":
             return str(info["cuda"])
         lines = Path("/proc/cpuinfo").read_text().splitlines()
-        model = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
+        model = next(
+            (line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine()
+        )
         return f"{model}, {info['cpu'].split(', ')[1]}, {self.threads} threads"
 
-    def ours(self, work: str, graphs: Sequence[str], *options: object, program: str = "flashgat_bench", tag: str = "") -> Results:
+    def ours(
+        self, work: str, graphs: Sequence[str], *options: object, program: str = "flashgat_bench", tag: str = ""
+    ) -> Results:
         """Each case's median of three repetitions. Raises if a case's output is wrong."""
         results = {}
         for graph in graphs:
-            command = [self.programs / program, "--device", self.device, "--threads", self.threads, "--work", work, "--graph", graph]
+            command = [
+                self.programs / program,
+                "--device",
+                self.device,
+                "--threads",
+                self.threads,
+                "--work",
+                work,
+                "--graph",
+                graph,
+            ]
             flags = ["--benchmark_format=json", f"--benchmark_min_time={self.seconds / 3}", "--benchmark_repetitions=3"]
             try:
                 rows = json.loads("".join(self.lines([*command, *options, *flags])))["benchmarks"]
@@ -102,29 +118,43 @@ class Bench:
     def exported(self, graph: str) -> Path:
         folder = self.folder / "graphs" / short_name(graph).replace("/", "-")
         if not folder.exists():
-            list(self.lines([self.programs / "flashgat_bench", "--device", self.device, "--graph", graph, "--export", folder]))
+            list(
+                self.lines(
+                    [self.programs / "flashgat_bench", "--device", self.device, "--graph", graph, "--export", folder]
+                )
+            )
         return folder
 
-    def peer(self, peer: str, work: str, graphs: Sequence[str], shapes: Sequence[str] = ("",), keep_memory: bool = True) -> Results:
+    def peer(
+        self, peer: str, work: str, graphs: Sequence[str], shapes: Sequence[str] = ("",), keep_memory: bool = True
+    ) -> Results:
         """A case that the peer does not answer, because it is not installed, fails or runs out of time, is absent."""
         library = peer.split("-")[0]
+        if library not in self.pythons:
+            return {}
         python = self.pythons[library]
         module = {"pyg": "torch_geometric", "dgl": "dgl"}[library]
         probe = f"import importlib.metadata as m; print(m.version('{module}'))"
         version = subprocess.run([python, "-c", probe], capture_output=True, text=True, check=False).stdout.strip()
 
         def name(graph: str, shape: str) -> str:
-            return " ".join(filter(None, [work, short_name(graph), shape, peer]))
+            return " ".join(filter(None, [work, short_name(graph), shape, "peer", peer]))
 
-        results = {name(graph, shape): Result(absent="not run" if version else "absent") for graph in graphs for shape in shapes}
+        results = {
+            name(graph, shape): Result(absent="not run" if version else "absent")
+            for graph in graphs
+            for shape in shapes
+        }
         folders = {str(self.exported(graph)): graph for graph in graphs} if version else {}
         settings = ["--device", self.device, "--threads", self.threads, "--seconds", self.seconds]
         # A process for each shape, so that memory kept for one does not crowd out the next.
-        for shape in shapes if version else []:
+        for shape in shapes if folders else []:
             command = [python, "-B", "-W", "ignore", PEER_SCRIPT, peer, work, *folders, "--shapes", shape, *settings]
             for line in self.lines(command, KEEP_MEMORY if keep_memory else None):
                 row = json.loads(line)
                 case = name(folders[row["folder"]], shape)
                 versions = {"version": f"{'PyG' if library == 'pyg' else 'DGL'} {version} on torch {row['torch']}"}
-                results[case] = self.note(case, Result(row.get("seconds", 0), row.get("peak_bytes", 0), row.get("absent", ""), versions))
+                results[case] = self.note(
+                    case, Result(row.get("seconds", 0), row.get("peak_bytes", 0), row.get("absent", ""), versions)
+                )
         return results

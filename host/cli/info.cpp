@@ -28,16 +28,21 @@ void run_info(const InfoOptions& options) {
     using Json = nlohmann::ordered_json;
     Json names{"demo"};
     for (const PublishedSet& set : catalogue()) names.push_back(set.name);
-    const Json object{{"version", FLASHGAT_VERSION}, {"model_format", kModelFormatVersion},
-                      {"build", FLASHGAT_BUILD},     {"cpu", cpu},
-                      {"cuda_usable", cuda_usable},  {"cuda", cuda},
-                      {"data_dir", sources.data_dir.string()}, {"cache", sources.cache.string()},
+    const Json object{{"version", FLASHGAT_VERSION},
+                      {"model_format", kModelFormatVersion},
+                      {"build", FLASHGAT_BUILD},
+                      {"cpu", cpu},
+                      {"cuda_usable", cuda_usable},
+                      {"cuda", cuda},
+                      {"data_dir", sources.data_dir.string()},
+                      {"cache", sources.cache.string()},
                       {"data_sets", names}};
     std::puts(object.dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
     return;
   }
   Console console(stdout);
-  console.line("flashgat", fmt::format("{}, model format {}, {}", FLASHGAT_VERSION, kModelFormatVersion, FLASHGAT_BUILD));
+  console.line("flashgat",
+               fmt::format("{}, model format {}, {}", FLASHGAT_VERSION, kModelFormatVersion, FLASHGAT_BUILD));
   console.line("cpu", cpu);
   console.line("cuda", cuda_usable ? cuda : "not usable: " + cuda);
   console.line("data dir", sources.data_dir.empty() ? "not set" : sources.data_dir.string());

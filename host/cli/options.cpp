@@ -55,7 +55,8 @@ struct Group {
     command.add_option_function<std::string>(names, store, help)->type_name(type)->group(title);
   }
 
-  CLI::Option* text(const std::string& names, std::string& target, const std::string& type, const std::string& help) const {
+  CLI::Option* text(const std::string& names, std::string& target, const std::string& type,
+                    const std::string& help) const {
     const auto not_empty = [](const std::string& value) { return value.empty() ? "the value is empty" : ""; };
     return command.add_option(names, target, help)->type_name(type)->check(not_empty)->group(title);
   }
@@ -63,7 +64,9 @@ struct Group {
   void choice(const std::string& name, std::string& target, const std::vector<std::string>& legal,
               const std::string& help) const {
     const auto check = [legal](const std::string& value) {
-      return std::ranges::count(legal, value) != 0 ? "" : fmt::format("'{}' is not one of {}", value, fmt::join(legal, ", "));
+      return std::ranges::count(legal, value) != 0
+                 ? ""
+                 : fmt::format("'{}' is not one of {}", value, fmt::join(legal, ", "));
     };
     text(name, target, "NAME", help)->check(check);
   }
@@ -78,12 +81,16 @@ constexpr const char* kDataDirHelp = "Look here first for named data (or set FLA
 void add_train_options(CLI::App& command, TrainOptions& options, bool& no_cuda) {
   constexpr float kMaxFloat = std::numeric_limits<float>::max();
   const NumberRule<float> non_negative{0, kMaxFloat, "a number of at least 0"};
-  command.add_option("DATA", options.data, "demo (the default; generated), cora, citeseer, pubmed,\ncora-linqs, "
-                     "citeseer-linqs, or a folder or archive\nof Planetoid or LINQS files")->type_name("");
+  command
+      .add_option("DATA", options.data,
+                  "demo (the default; generated), cora, citeseer, pubmed,\ncora-linqs, "
+                  "citeseer-linqs, or a folder or archive\nof Planetoid or LINQS files")
+      ->type_name("");
 
   const Group machine{command, "Machine"};
   machine.text("--data-dir", options.data_dir, "DIR", kDataDirHelp);
-  machine.choice("--device", options.device, {"auto", "cuda", "cpu"}, "auto (the default), cuda or cpu; cuda never falls back");
+  machine.choice("--device", options.device, {"auto", "cuda", "cpu"},
+                 "auto (the default), cuda or cpu; cuda never falls back");
   machine.number("--threads", options.threads, whole(1, kMaxThreads), "CPU threads (all cores)");
   machine.choice("--precision", options.precision, {kPrecisionNames.begin(), kPrecisionNames.end()},
                  "float32 (the default), bf16 or fp16: how gathered rows are\nstored; sums and weights stay float32");
@@ -91,21 +98,26 @@ void add_train_options(CLI::App& command, TrainOptions& options, bool& no_cuda) 
   const Group model{command, "Model"};
   model.choice("--recipe", options.recipe, {kRecipeNames.begin(), kRecipeNames.end()},
                "paper (the default), pygat or pyg; sets what is not given");
-  model.number("--layers", options.layers, whole(1, Architecture::kMaxLayers), "Attention layers, with the output layer (2)");
+  model.number("--layers", options.layers, whole(1, Architecture::kMaxLayers),
+               "Attention layers, with the output layer (2)");
   model.number("--hidden", options.hidden, whole(1, Architecture::kMaxLayerWidth),
                "Channels per head: for all hidden layers, or for each (8)");
   model.number("--heads,--nb_heads", options.heads, whole(1, Architecture::kMaxHeads),
                "Heads: for all hidden layers, or for each, and then\noptionally for the output layer (8,1)");
   model.number("--alpha", options.slope, NumberRule<float>{-kMaxFloat, kMaxFloat, "a finite number"},
                "LeakyReLU's negative slope (0.2)");
-  model.text("--init", options.init, "WEIGHTS", "Start from a safetensors file: a model of ours,\nor a pyGAT or PyG state dict");
+  model.text("--init", options.init, "WEIGHTS",
+             "Start from a safetensors file: a model of ours,\nor a pyGAT or PyG state dict");
 
   const Group training{command, "Training"};
   training.number("--runs", options.runs, whole(1, kMaxRuns), "Train this many consecutive seeds (1)");
-  training.number("--seed", options.seed, whole<std::uint64_t>(0, std::numeric_limits<std::int64_t>::max()), "The first seed (0)");
+  training.number("--seed", options.seed, whole<std::uint64_t>(0, std::numeric_limits<std::int64_t>::max()),
+                  "The first seed (0)");
   training.number("--epochs", options.epochs, whole(0, kMaxInt), "At most this many; 0 only evaluates (10000)");
-  training.number("--patience", options.patience, whole(1, kMaxInt), "Stop after this many epochs without progress (100)");
-  training.number("--dropout", options.dropout, NumberRule<float>{0, std::nextafter(1.0F, 0.0F), "at least 0 and below 1"},
+  training.number("--patience", options.patience, whole(1, kMaxInt),
+                  "Stop after this many epochs without progress (100)");
+  training.number("--dropout", options.dropout,
+                  NumberRule<float>{0, std::nextafter(1.0F, 0.0F), "at least 0 and below 1"},
                   "The chance that an element is dropped (0.6)");
   training.number("--lr", options.learning_rate, non_negative, "Adam's learning rate (0.005)");
   training.number("--weight-decay,--weight_decay", options.weight_decay, non_negative, "L2 penalty (0.0005)");

@@ -40,11 +40,13 @@ void Report::print_setup(Console& console) const {
   const Architecture& architecture = problem.layout().architecture();
   console.line("data", fmt::format("{}: {}", dataset.name, dataset.origin));
   console.line("", fmt::format("{} nodes, {} edges, {} features, {} classes", with_commas(graph.num_nodes()),
-                               with_commas(problem.num_edges()), with_commas(graph.features.num_features()), graph.num_classes()));
+                               with_commas(problem.num_edges()), with_commas(graph.features.num_features()),
+                               graph.num_classes()));
   console.line("split", fmt::format("{} train, {} validation, {} test ({})", with_commas(std::ssize(graph.split.train)),
-                                    with_commas(std::ssize(graph.split.validation)), with_commas(std::ssize(graph.split.test)),
-                                    dataset.split_origin));
-  console.line("model", fmt::format("{}, {} parameters{}; recipe {}", architecture.summary(), with_commas(architecture.num_parameters()),
+                                    with_commas(std::ssize(graph.split.validation)),
+                                    with_commas(std::ssize(graph.split.test)), dataset.split_origin));
+  console.line("model", fmt::format("{}, {} parameters{}; recipe {}", architecture.summary(),
+                                    with_commas(architecture.num_parameters()),
                                     options.init.empty() ? "" : ", from " + options.init, options.recipe));
   console.line("device", fmt::format("{} ({}){}", device.name(), device.backend->description(),
                                      device.reason.empty() ? "" : ", because " + device.reason));
@@ -61,7 +63,8 @@ void Report::print_progress(Console& console, const Run& run) const {
 }
 
 void Report::print_run(Console& console, const Run& run) const {
-  const std::string training = run.history.empty() ? "not trained" : fmt::format("kept epoch {} of {}", run.kept_epoch, run.history.size());
+  const std::string training =
+      run.history.empty() ? "not trained" : fmt::format("kept epoch {} of {}", run.kept_epoch, run.history.size());
   console.line(fmt::format("seed {}", run.seed), fmt::format("{}: validation {:.1f}%, test {:.1f}%", training,
                                                              100 * run.validation.accuracy, 100 * run.test.accuracy));
 }
@@ -70,7 +73,8 @@ void Report::print_summary(Console& console, const Experiment& experiment) const
   const Spread accuracy(experiment, test_accuracy);
   std::string text = fmt::format("test accuracy {:.1f}%", 100 * accuracy.mean);
   if (options.runs > 1) text += fmt::format(" +/- {:.1f} over {} runs", 100 * accuracy.deviation, options.runs);
-  if (experiment.seconds_per_epoch > 0) text += fmt::format(", {:.3f} ms an epoch", 1000 * experiment.seconds_per_epoch);
+  if (experiment.seconds_per_epoch > 0)
+    text += fmt::format(", {:.3f} ms an epoch", 1000 * experiment.seconds_per_epoch);
   if (experiment.side_by_side > 1) text += fmt::format(" with {} runs side by side", experiment.side_by_side);
   console.line("result", text);
 }
@@ -91,7 +95,8 @@ std::string Report::json(const Experiment& experiment) const {
                     {"device_description", device.backend->description()},
                     {"data", dataset.name},
                     {"data_origin", dataset.origin},
-                    {"recipe", options.recipe}, {"precision", options.precision},
+                    {"recipe", options.recipe},
+                    {"precision", options.precision},
                     {"nodes", problem.num_nodes()},
                     {"edges", problem.num_edges()},
                     {"features", dataset.graph.features.num_features()},
@@ -114,8 +119,8 @@ std::string epoch_log(const Experiment& experiment) {
   for (const Run& run : experiment.runs) {
     int epoch = 0;
     for (const auto& [train, validation] : run.history) {
-      text += fmt::format("{},{},{},{},{}{}\n", ++epoch, train.loss, train.accuracy, validation.loss, validation.accuracy,
-                          several ? fmt::format(",{}", run.seed) : "");
+      text += fmt::format("{},{},{},{},{}{}\n", ++epoch, train.loss, train.accuracy, validation.loss,
+                          validation.accuracy, several ? fmt::format(",{}", run.seed) : "");
     }
   }
   return text;

@@ -25,7 +25,8 @@ void check_outputs(const TrainOptions& options) {
   for (const std::string& path : {options.out, options.log}) {
     if (path.empty()) continue;
     require_writable(path);
-    if (fs::exists(path) && (same_file(path, options.data) || is_data_file(path))) throw Error(fmt::format("{} is the data; write to another file", path));
+    if (fs::exists(path) && (same_file(path, options.data) || is_data_file(path)))
+      throw Error(fmt::format("{} is the data; write to another file", path));
   }
   if (same_file(options.log, options.out) || same_file(options.log, options.init)) {
     throw Error(fmt::format("--log would overwrite the model {}", options.log));
@@ -40,8 +41,9 @@ Dataset load_data(const TrainOptions& options, Console& console) {
     if (done == total) {
       console.line("download", fmt::format("{:.1f} MB to {}", megabytes(total), sources.cache.string()));
     } else if (console.progress_due()) {
-      console.progress("download", fmt::format("{} {:.1f} of {:.1f} MB, {}", Console::bar(megabytes(done) / megabytes(total)),
-                                               megabytes(done), megabytes(total), file));
+      console.progress("download",
+                       fmt::format("{} {:.1f} of {:.1f} MB, {}", Console::bar(megabytes(done) / megabytes(total)),
+                                   megabytes(done), megabytes(total), file));
     }
   };
   Dataset dataset = load_dataset(options.data, sources);

@@ -21,7 +21,8 @@ bool is_hidden(const fs::path& path) { return path.filename().string().starts_wi
 class ArchiveReader {
  public:
   /// With `single_file`, the whole of the decompressed bytes is the one member.
-  ArchiveReader(const fs::path& path, bool single_file) : path_(path), single_file_(single_file), archive_(archive_read_new(), archive_read_free) {
+  ArchiveReader(const fs::path& path, bool single_file)
+      : path_(path), single_file_(single_file), archive_(archive_read_new(), archive_read_free) {
     archive_read_support_filter_all(archive_.get());
     if (single_file) {
       archive_read_support_format_empty(archive_.get());
@@ -49,7 +50,9 @@ class ArchiveReader {
     while (const la_ssize_t count = archive_read_data(archive_.get(), block.data(), block.size())) {
       if (count < 0) fail();  // A warning here is a failed checksum.
       if ((expanded_ += count) > DataFiles::kMaxArchiveBytes) {
-        throw Error(fmt::format("{} expands past the limit of {} GiB{}", path_.string(), DataFiles::kMaxArchiveBytes >> 30, single_file_ ? "" : "; unpack it and give the folder"));
+        throw Error(fmt::format("{} expands past the limit of {} GiB{}", path_.string(),
+                                DataFiles::kMaxArchiveBytes >> 30,
+                                single_file_ ? "" : "; unpack it and give the folder"));
       }
       if (contents.size() + count > contents.capacity()) cpu::require_memory(2 * contents.capacity());
       contents.append(block, 0, count);
@@ -90,7 +93,8 @@ DataFiles DataFiles::in_folder(const fs::path& folder, int depth, const Filter& 
   fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
   for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
     const fs::path& path = entry->path();
-    if (entry.depth() >= depth || is_hidden(path) || access(path.c_str(), R_OK | X_OK) != 0) entry.disable_recursion_pending();
+    if (entry.depth() >= depth || is_hidden(path) || access(path.c_str(), R_OK | X_OK) != 0)
+      entry.disable_recursion_pending();
     const std::string name = path.lexically_relative(folder).string();
     if (!is_hidden(path) && wanted(name)) result.files_[name];
   }

@@ -26,7 +26,9 @@ int skewed(Random& random, int count) {
 }
 
 /// Node n, like word n, belongs to class n % kClasses.
-int skewed_in_class(Random& random, int count, int label) { return skewed(random, count / kClasses) * kClasses + label; }
+int skewed_in_class(Random& random, int count, int label) {
+  return skewed(random, count / kClasses) * kClasses + label;
+}
 
 }  // namespace
 

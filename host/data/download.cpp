@@ -97,11 +97,14 @@ void fetch(const PublishedSet& set, const fs::path& folder, const DownloadObserv
       std::string names;
       for (auto left = file; left != missing.end(); ++left) {
         std::error_code absent;
-        names += fmt::format("\n  {}/{}{}", set.folder_url, left->name,
-                             fs::exists(folder / left->name, absent) ? "  (the copy there is not the published file)" : "");
+        names +=
+            fmt::format("\n  {}/{}{}", set.folder_url, left->name,
+                        fs::exists(folder / left->name, absent) ? "  (the copy there is not the published file)" : "");
       }
-      throw Error(fmt::format("cannot download {}: {}\nPut these files in {}, or put the whole set in a folder given "
-                              "with --data-dir:{}", file->name, error.what(), folder.string(), names));
+      throw Error(
+          fmt::format("cannot download {}: {}\nPut these files in {}, or put the whole set in a folder given "
+                      "with --data-dir:{}",
+                      file->name, error.what(), folder.string(), names));
     }
   }
 }

@@ -17,13 +17,15 @@ class EdgeParser {
  public:
   void add_line(const Fields& fields) {
     if (fields[0] == "%%MatrixMarket") {
-      if (fields.size() < 3 || fields[2] != "coordinate") throw Error("only the coordinate form of Matrix Market holds a graph");
+      if (fields.size() < 3 || fields[2] != "coordinate")
+        throw Error("only the coordinate form of Matrix Market holds a graph");
       expects_size_ = true;
     }
     if (fields[0].starts_with('%') || fields[0].starts_with('#')) return;
     const bool is_header = std::exchange(first_line_, false) && !parse_number<double>(fields[0]);
     if (is_header) return;
-    if (fields.size() < (expects_size_ ? 3 : 2)) throw Error("expected a source and a target, parted by spaces, tabs or a comma");
+    if (fields.size() < (expects_size_ ? 3 : 2))
+      throw Error("expected a source and a target, parted by spaces, tabs or a comma");
     const int source = whole_number(fields[0]);
     const int target = whole_number(fields[1]);
     if (std::exchange(expects_size_, false)) {
@@ -33,7 +35,8 @@ class EdgeParser {
     }
     lowest_ = std::min({lowest_, source, target});
     highest_ = std::max({highest_, source, target});
-    if (declared_edges_ && (lowest_ < 1 || highest_ > file_.num_nodes)) throw Error(fmt::format("nodes must be from 1 to {}", file_.num_nodes));
+    if (declared_edges_ && (lowest_ < 1 || highest_ > file_.num_nodes))
+      throw Error(fmt::format("nodes must be from 1 to {}", file_.num_nodes));
     file_.edges.add(source, target);
   }
 
@@ -53,7 +56,8 @@ class EdgeParser {
  private:
   static int whole_number(std::string_view field) {
     const int number = parse_number<int>(field).value_or(-1);
-    if (number < 0 || number > kMaxEntries) throw Error(fmt::format("{} is not a whole number from 0 to {}", quote(field), kMaxEntries));
+    if (number < 0 || number > kMaxEntries)
+      throw Error(fmt::format("{} is not a whole number from 0 to {}", quote(field), kMaxEntries));
     return number;
   }
 

@@ -47,7 +47,8 @@ NodesById parse_content(std::string_view text, LabelledGraph& graph) {
     if (num_features < 1) throw Error("expected an id, features and a class, parted by tabs or spaces");
     if (nodes.empty()) graph.features.pattern.num_columns = num_features;
     if (num_features != graph.features.num_features()) {
-      throw Error(fmt::format("it has {} fields, but the first line has {}", fields.size(), graph.features.num_features() + 2));
+      throw Error(
+          fmt::format("it has {} fields, but the first line has {}", fields.size(), graph.features.num_features() + 2));
     }
     require_plain(fields.front());
     require_plain(fields.back());
@@ -97,7 +98,8 @@ void parse_cites(std::string_view text, const NodesById& nodes, Dataset& dataset
 
 Dataset read_linqs(const DataFiles& files, const std::string& stem) {
   Dataset dataset{.origin = "LINQS files " + files.describe(stem) + ".*"};
-  const NodesById nodes = files.parse(stem + ".content", [&](std::string_view text) { return parse_content(text, dataset.graph); });
+  const NodesById nodes =
+      files.parse(stem + ".content", [&](std::string_view text) { return parse_content(text, dataset.graph); });
   files.parse(stem + ".cites", [&](std::string_view text) { parse_cites(text, nodes, dataset); });
   return dataset;
 }

@@ -36,7 +36,9 @@ struct FileGroup {
   std::string stem;
   bool is_planetoid = false;
 
-  std::string name() const { return lower_case(fs::path(stem).filename().string().substr(is_planetoid ? kPlanetoidPrefix.size() : 0)); }
+  std::string name() const {
+    return lower_case(fs::path(stem).filename().string().substr(is_planetoid ? kPlanetoidPrefix.size() : 0));
+  }
   bool operator<(const FileGroup& other) const { return stem < other.stem; }
 };
 
@@ -71,8 +73,10 @@ Dataset read_only_group(const DataFiles& files, const fs::path& place) {
   const std::set<FileGroup> groups = groups_in(files);
   if (groups.size() == 1) return read_group(files, *groups.begin());
   if (groups.empty()) {
-    throw Error(fmt::format("{} holds neither Planetoid files (ind.NAME.x and others) nor LINQS files (NAME.content and "
-                            "NAME.cites)", place.string()));
+    throw Error(
+        fmt::format("{} holds neither Planetoid files (ind.NAME.x and others) nor LINQS files (NAME.content and "
+                    "NAME.cites)",
+                    place.string()));
   }
   std::string choices;
   for (const FileGroup& group : groups) choices += "\n  " + files.describe(group.stem);
@@ -83,7 +87,8 @@ Dataset read_only_group(const DataFiles& files, const fs::path& place) {
 /// Empty where nothing has that path.
 std::optional<Dataset> read_path(const fs::path& path) {
   std::error_code absent;
-  if (fs::is_directory(path, absent)) return read_only_group(DataFiles::in_folder(path, kSearchDepth, is_data_file), path);
+  if (fs::is_directory(path, absent))
+    return read_only_group(DataFiles::in_folder(path, kSearchDepth, is_data_file), path);
   const std::optional<FileGroup> member = group_of(path.filename().string());
   if (!member && fs::exists(path, absent)) return read_only_group(DataFiles::in_archive(path, is_data_file), path);
 
@@ -110,7 +115,8 @@ std::optional<Dataset> find_published(const PublishedSet& set, const fs::path& f
 }
 
 Dataset load_cached(PublishedSet set, const DataSources& sources) {
-  if (sources.cache.empty()) throw Error("there is no cache to download to; set HOME or XDG_CACHE_HOME, or give --data-dir");
+  if (sources.cache.empty())
+    throw Error("there is no cache to download to; set HOME or XDG_CACHE_HOME, or give --data-dir");
   if (!sources.mirror.empty()) set.folder_url = sources.mirror;
   const fs::path folder = sources.cache / set.name;
   fetch(set, folder, sources.on_download);

@@ -19,12 +19,44 @@ using Kind = PickleValue::Kind;
 
 /// As Python's pickletools names them.
 enum class Opcode : std::uint8_t {
-  kMark = '(', kEmptyTuple = ')', kStop = '.', kBinBytes = 'B', kShortBinBytes = 'C', kBinInt = 'J', kBinInt1 = 'K',
-  kBinInt2 = 'M', kNone = 'N', kReduce = 'R', kBinString = 'T', kShortBinString = 'U', kBinUnicode = 'X',
-  kEmptyList = ']', kAppend = 'a', kBuild = 'b', kGlobal = 'c', kAppends = 'e', kBinGet = 'h', kLongBinGet = 'j',
-  kBinPut = 'q', kLongBinPut = 'r', kSetItem = 's', kTuple = 't', kSetItems = 'u', kEmptyDict = '}', kProto = 0x80,
-  kNewObj = 0x81, kTuple1 = 0x85, kTuple2 = 0x86, kTuple3 = 0x87, kNewTrue = 0x88, kNewFalse = 0x89, kLong1 = 0x8a,
-  kShortBinUnicode = 0x8c, kStackGlobal = 0x93, kMemoize = 0x94, kFrame = 0x95,
+  kMark = '(',
+  kEmptyTuple = ')',
+  kStop = '.',
+  kBinBytes = 'B',
+  kShortBinBytes = 'C',
+  kBinInt = 'J',
+  kBinInt1 = 'K',
+  kBinInt2 = 'M',
+  kNone = 'N',
+  kReduce = 'R',
+  kBinString = 'T',
+  kShortBinString = 'U',
+  kBinUnicode = 'X',
+  kEmptyList = ']',
+  kAppend = 'a',
+  kBuild = 'b',
+  kGlobal = 'c',
+  kAppends = 'e',
+  kBinGet = 'h',
+  kLongBinGet = 'j',
+  kBinPut = 'q',
+  kLongBinPut = 'r',
+  kSetItem = 's',
+  kTuple = 't',
+  kSetItems = 'u',
+  kEmptyDict = '}',
+  kProto = 0x80,
+  kNewObj = 0x81,
+  kTuple1 = 0x85,
+  kTuple2 = 0x86,
+  kTuple3 = 0x87,
+  kNewTrue = 0x88,
+  kNewFalse = 0x89,
+  kLong1 = 0x8a,
+  kShortBinUnicode = 0x8c,
+  kStackGlobal = 0x93,
+  kMemoize = 0x94,
+  kFrame = 0x95,
 };
 
 bool is_data_class(std::string_view module, std::string_view name) {
@@ -50,38 +82,92 @@ class Machine {
  private:
   void step(Opcode opcode) {
     switch (opcode) {
-      case Opcode::kProto: take(1); break;
-      case Opcode::kFrame: take(8); break;
-      case Opcode::kMark: marks_.push_back(stack_.size()); break;
-      case Opcode::kNone: push({}); break;
-      case Opcode::kNewTrue: push_integer(1); break;
-      case Opcode::kNewFalse: push_integer(0); break;
-      case Opcode::kBinInt: push_integer(read<std::int32_t>()); break;
-      case Opcode::kBinInt1: push_integer(read<std::uint8_t>()); break;
-      case Opcode::kBinInt2: push_integer(read<std::uint16_t>()); break;
-      case Opcode::kLong1: push_long(take(read<std::uint8_t>())); break;
+      case Opcode::kProto:
+        take(1);
+        break;
+      case Opcode::kFrame:
+        take(8);
+        break;
+      case Opcode::kMark:
+        marks_.push_back(stack_.size());
+        break;
+      case Opcode::kNone:
+        push({});
+        break;
+      case Opcode::kNewTrue:
+        push_integer(1);
+        break;
+      case Opcode::kNewFalse:
+        push_integer(0);
+        break;
+      case Opcode::kBinInt:
+        push_integer(read<std::int32_t>());
+        break;
+      case Opcode::kBinInt1:
+        push_integer(read<std::uint8_t>());
+        break;
+      case Opcode::kBinInt2:
+        push_integer(read<std::uint16_t>());
+        break;
+      case Opcode::kLong1:
+        push_long(take(read<std::uint8_t>()));
+        break;
       case Opcode::kShortBinBytes:
       case Opcode::kShortBinString:
-      case Opcode::kShortBinUnicode: push({.kind = Kind::kText, .text = take(read<std::uint8_t>())}); break;
+      case Opcode::kShortBinUnicode:
+        push({.kind = Kind::kText, .text = take(read<std::uint8_t>())});
+        break;
       case Opcode::kBinBytes:
       case Opcode::kBinString:
-      case Opcode::kBinUnicode: push({.kind = Kind::kText, .text = take(read<std::uint32_t>())}); break;
+      case Opcode::kBinUnicode:
+        push({.kind = Kind::kText, .text = take(read<std::uint32_t>())});
+        break;
       case Opcode::kEmptyList:
-      case Opcode::kEmptyTuple: push_tuple(0); break;
-      case Opcode::kTuple1: push_tuple(1); break;
-      case Opcode::kTuple2: push_tuple(2); break;
-      case Opcode::kTuple3: push_tuple(3); break;
-      case Opcode::kTuple: push_tuple(count_from_mark()); break;
-      case Opcode::kEmptyDict: push({.kind = Kind::kDict}); break;
-      case Opcode::kAppend: extend(Kind::kSequence, 1); break;
-      case Opcode::kAppends: extend(Kind::kSequence, count_from_mark()); break;
-      case Opcode::kSetItem: extend(Kind::kDict, 2); break;
-      case Opcode::kSetItems: extend(Kind::kDict, count_from_mark()); break;
-      case Opcode::kBinPut: memo_[read<std::uint8_t>()] = top(); break;
-      case Opcode::kLongBinPut: memo_[read<std::uint32_t>()] = top(); break;
-      case Opcode::kMemoize: memo_.emplace(memo_.size(), top()); break;
-      case Opcode::kBinGet: push_memo(read<std::uint8_t>()); break;
-      case Opcode::kLongBinGet: push_memo(read<std::uint32_t>()); break;
+      case Opcode::kEmptyTuple:
+        push_tuple(0);
+        break;
+      case Opcode::kTuple1:
+        push_tuple(1);
+        break;
+      case Opcode::kTuple2:
+        push_tuple(2);
+        break;
+      case Opcode::kTuple3:
+        push_tuple(3);
+        break;
+      case Opcode::kTuple:
+        push_tuple(count_from_mark());
+        break;
+      case Opcode::kEmptyDict:
+        push({.kind = Kind::kDict});
+        break;
+      case Opcode::kAppend:
+        extend(Kind::kSequence, 1);
+        break;
+      case Opcode::kAppends:
+        extend(Kind::kSequence, count_from_mark());
+        break;
+      case Opcode::kSetItem:
+        extend(Kind::kDict, 2);
+        break;
+      case Opcode::kSetItems:
+        extend(Kind::kDict, count_from_mark());
+        break;
+      case Opcode::kBinPut:
+        memo_[read<std::uint8_t>()] = top();
+        break;
+      case Opcode::kLongBinPut:
+        memo_[read<std::uint32_t>()] = top();
+        break;
+      case Opcode::kMemoize:
+        memo_.emplace(memo_.size(), top());
+        break;
+      case Opcode::kBinGet:
+        push_memo(read<std::uint8_t>());
+        break;
+      case Opcode::kLongBinGet:
+        push_memo(read<std::uint32_t>());
+        break;
       case Opcode::kGlobal: {
         const std::string_view module = take_line();
         push_class(module, take_line());
@@ -93,7 +179,9 @@ class Machine {
         break;
       }
       case Opcode::kReduce:
-      case Opcode::kNewObj: push_object(); break;
+      case Opcode::kNewObj:
+        push_object();
+        break;
       case Opcode::kBuild: {
         const PickleValue* state = pop();
         top()->state = state;
@@ -162,7 +250,8 @@ class Machine {
   }
   void push_class(std::string_view module, std::string_view name) {
     if (!is_data_class(module, name)) {
-      throw Error(fmt::format("the pickle asks for {}, which is not plain data", quote(fmt::format("{}.{}", module, name))));
+      throw Error(
+          fmt::format("the pickle asks for {}, which is not plain data", quote(fmt::format("{}.{}", module, name))));
     }
     push({.kind = Kind::kClass, .text = name});
   }

@@ -25,7 +25,8 @@ std::vector<std::int64_t> extents(const PickleValue& tuple, std::size_t rank) {
 /// Its state is (version, shape, dtype, Fortran order, bytes).
 class Array {
  public:
-  Array(const PickleValue& array, std::size_t rank) : state_(array.object_state()), shape_(extents(state_.item(1), rank)) {}
+  Array(const PickleValue& array, std::size_t rank)
+      : state_(array.object_state()), shape_(extents(state_.item(1), rank)) {}
 
   int extent(int dimension) const { return static_cast<int>(shape_[dimension]); }
   bool is_column_major() const { return state_.item(3).as_integer() != 0; }
@@ -82,7 +83,9 @@ Features from_csr(const PickleValue& object) {
   const std::vector<double> offsets = Array(object.attribute("indptr"), 1).values();
   const std::vector<double> columns = Array(object.attribute("indices"), 1).values();
   const std::vector<double> values = Array(object.attribute("data"), 1).values();
-  const auto below = [](std::int64_t end) { return [=](double index) { return index >= 0 && index < static_cast<double>(end); }; };
+  const auto below = [](std::int64_t end) {
+    return [=](double index) { return index >= 0 && index < static_cast<double>(end); };
+  };
   if (std::ssize(offsets) != shape[0] + 1 || columns.size() != values.size() || !std::ranges::is_sorted(offsets) ||
       !std::ranges::all_of(offsets, below(std::ssize(columns) + 1)) || !std::ranges::all_of(columns, below(shape[1]))) {
     throw Error("a sparse matrix's indices do not fit its shape");

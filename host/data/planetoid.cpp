@@ -117,7 +117,8 @@ Dataset read_planetoid(const DataFiles& files, const std::string& stem) {
 
   Dataset dataset{.origin = "Planetoid files " + files.describe(stem) + ".*", .split_origin = "Planetoid's"};
   LabelledGraph& graph = dataset.graph;
-  graph.split.test = files.parse(stem + ".test.index", [&](std::string_view text) { return parse_test_nodes(text, num_known, num_nodes); });
+  graph.split.test = files.parse(stem + ".test.index",
+                                 [&](std::string_view text) { return parse_test_nodes(text, num_known, num_nodes); });
   require(std::ssize(graph.split.test) == tx.num_nodes(),
           fmt::format("test.index lists {} nodes, but tx has {} rows", graph.split.test.size(), tx.num_nodes()));
   graph.edges = std::move(adjacency.edges);

@@ -20,13 +20,13 @@ Layer::Layer(Backend& backend, const Spec& spec, std::unique_ptr<Projection> pro
       .target = {targets, parameters[kTargetVector], parameters[kTargetBias], table(targets, shape.score_stride())},
       .dropout = spec.value_dropout,
       .precision = spec.precision,
-.values = copies_values ? table(sources, shape.width(), spec.precision) : nullptr};
+      .values = copies_values ? table(sources, shape.width(), spec.precision) : nullptr};
   attention_ = {.incoming = spec.block.incoming,
                 .shape = shape,
                 .slope = spec.slope,
                 .dropout = spec.attention_dropout,
                 .precision = spec.precision,
-.values = copies_values ? scoring_.values : projected_,
+                .values = copies_values ? scoring_.values : projected_,
                 .source_scores = scoring_.source.scores,
                 .target_scores = scoring_.target.scores,
                 .epilogue = {spec.layer.average_heads, parameters[kBias], spec.layer.activation, spec.output_dropout},
@@ -45,14 +45,17 @@ void Layer::prepare_backward(const Spec& spec) {
   output_gradients_ = table(targets, spec.output_dropout.masks * attention_.output_width());
   attention_gradients_ = {.outgoing = spec.block.outgoing,
                           .output = output_gradients_,
-                          .heads = table(targets, attention_.output_width(), gradient_precision(spec.precision)),
+                          .heads = attention_.can_work_in_place()
+                                       ? output_gradients_
+                                       : table(targets, attention_.output_width(), gradient_precision(spec.precision)),
                           .values = table(sources, shape.width()),
                           .source_scores = table(sources, shape.score_stride()),
                           .target_scores = table(targets, shape.score_stride()),
                           .bias = gradients[kBias]};
-  scoring_gradients_ = {.rows = attention_gradients_.values,
-                        .source = {attention_gradients_.source_scores, gradients[kSourceVector], gradients[kSourceBias]},
-                        .target = {attention_gradients_.target_scores, gradients[kTargetVector], gradients[kTargetBias]}};
+  scoring_gradients_ = {
+      .rows = attention_gradients_.values,
+      .source = {attention_gradients_.source_scores, gradients[kSourceVector], gradients[kSourceBias]},
+      .target = {attention_gradients_.target_scores, gradients[kTargetVector], gradients[kTargetBias]}};
 }
 
 float* Layer::table(int rows, int width, Precision precision) {

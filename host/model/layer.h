@@ -26,7 +26,7 @@ class Layer {
   Layer(Backend& backend, const Spec& spec, std::unique_ptr<Projection> projection);
 
   void forward();
-  /// Follows `forward`, once `output_gradients` are filled in. Overwrites the parameters' gradients.
+  /// Follows `forward`, once `output_gradients` are filled in. Overwrites those, and the parameters' gradients.
   void backward();
 
   /// [targets, masks of the output dropout, output width]

@@ -56,7 +56,8 @@ void Architecture::validate() const {
   require_within("the number of input features", num_inputs, kMaxInputs);
   for (const LayerSpec& layer : layers) {
     require_within("a layer's heads", layer.shape.heads, kMaxHeads);
-    require_within("a layer's heads x channels", std::int64_t{layer.shape.heads} * layer.shape.channels, kMaxLayerWidth);
+    require_within("a layer's heads x channels", std::int64_t{layer.shape.heads} * layer.shape.channels,
+                   kMaxLayerWidth);
   }
   if (!std::isfinite(slope)) throw Error("LeakyReLU's slope must be finite");
   if (layers.back().output_shape().heads != 1) {

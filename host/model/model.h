@@ -44,7 +44,9 @@ struct Architecture {
 
   int depth() const { return static_cast<int>(layers.size()); }
   int num_classes() const { return layers.back().shape.channels; }
-  HeadShape input_shape(int layer) const { return layer == 0 ? HeadShape{1, num_inputs} : layers[layer - 1].output_shape(); }
+  HeadShape input_shape(int layer) const {
+    return layer == 0 ? HeadShape{1, num_inputs} : layers[layer - 1].output_shape();
+  }
 
   /// Empty where the layer lacks the parameter.
   std::vector<std::int64_t> tensor_shape(int layer, Parameter parameter) const;

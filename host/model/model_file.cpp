@@ -66,11 +66,12 @@ Model parse_own_model(Safetensors contents) {
 }
 
 [[noreturn]] void refuse_torch_file(const std::filesystem::path& path) {
-  throw Error(fmt::format(
-      "{} is a PyTorch pickle, which flashgat does not open. Convert it, and give the result instead:\n"
-      "  python -c 'import sys, torch, safetensors.torch as s; s.save_file({{k: v.float().contiguous().clone() for k, v "
-      "in torch.load(sys.argv[1], \"cpu\", weights_only=True).items()}}, sys.argv[2])' {} {}",
-      path.string(), shell_word(path.string()), shell_word(path.string() + ".safetensors")));
+  throw Error(
+      fmt::format("{} is a PyTorch pickle, which flashgat does not open. Convert it, and give the result instead:\n"
+                  "  python -c 'import sys, torch, safetensors.torch as s; s.save_file({{k: "
+                  "v.float().contiguous().clone() for k, v "
+                  "in torch.load(sys.argv[1], \"cpu\", weights_only=True).items()}}, sys.argv[2])' {} {}",
+                  path.string(), shell_word(path.string()), shell_word(path.string() + ".safetensors")));
 }
 
 }  // namespace
@@ -90,7 +91,8 @@ Model load_model(const std::filesystem::path& path) {
     return import_state_dict(std::move(contents.tensors));
   } catch (const Error& error) {
     const std::filesystem::path extension = path.extension();
-    if (!is_safetensors(bytes) && (extension == ".pkl" || extension == ".pt" || extension == ".pth")) refuse_torch_file(path);
+    if (!is_safetensors(bytes) && (extension == ".pkl" || extension == ".pt" || extension == ".pth"))
+      refuse_torch_file(path);
     throw Error(fmt::format("cannot use {}: {}", path.string(), error.what()));
   }
 }

@@ -17,14 +17,15 @@ Network::Network(Context context, const ParameterLayout& layout, float* paramete
   const auto draws = [&](int layer, Site site) { return training.dropout.draws(training.clock, layer, site); };
   const auto input_dropout = [&](int layer) -> RowDropout {
     if (layer == architecture.depth()) return {};
-    return {draws(layer, Site::kInput), subgraph.node_ids(), training.dropout.input_masks(architecture.layers[layer].shape)};
+    return {draws(layer, Site::kInput), subgraph.node_ids(),
+            training.dropout.input_masks(architecture.layers[layer].shape)};
   };
 
   for (int index = 0; index < architecture.depth(); ++index) {
     const Layer::Spec spec{.layer = architecture.layers[index],
                            .slope = architecture.slope,
                            .precision = precision,
-.block = subgraph.blocks()[index],
+                           .block = subgraph.blocks()[index],
                            .parameters = layout.tensors(index, parameters),
                            .gradients = layout.tensors(index, training.gradients),
                            .value_dropout = {draws(index, Site::kValues), subgraph.node_ids()},
@@ -36,9 +37,10 @@ Network::Network(Context context, const ParameterLayout& layout, float* paramete
                                       .dropout = input_dropout(index),
                                       .weight = spec.parameters[kWeight],
                                       .weight_gradient = spec.gradients[kWeight]};
-    layers_.emplace_back(context.backend, spec,
-                         index == 0 ? project_features(context, projection, input)
-                                    : project_rows(context, projection, layers_.back().output(), layers_.back().output_gradients()));
+    layers_.emplace_back(
+        context.backend, spec,
+        index == 0 ? project_features(context, projection, input)
+                   : project_rows(context, projection, layers_.back().output(), layers_.back().output_gradients()));
   }
 }
 

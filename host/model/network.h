@@ -17,7 +17,9 @@ struct DropoutPlan {
   enum class Site : std::uint8_t { kInput, kValues, kAttention };
   /// Disabled without a clock.
   Dropout draws(const RandomClock* clock, int layer, Site site) const;
-  int input_masks(HeadShape shape) const { return mask_per_head && Dropout::with_rate(rate, nullptr, 0).enabled() ? shape.heads : 1; }
+  int input_masks(HeadShape shape) const {
+    return mask_per_head && Dropout::with_rate(rate, nullptr, 0).enabled() ? shape.heads : 1;
+  }
 };
 
 /// What a network needs to train, beyond what it needs to predict.

@@ -52,7 +52,8 @@ void ParameterLayout::for_each_element(Visit visit) const {
         const std::int64_t first = offsets_[layer][parameter] + outputs.padded_column(output);
         for (int head = 0; head < inputs.heads; ++head) {
           for (int channel = 0; channel < inputs.channels; ++channel) {
-            visit(layer, parameter, index++, first + (std::int64_t{head} * inputs.stride() + channel) * outputs.width());
+            visit(layer, parameter, index++,
+                  first + (std::int64_t{head} * inputs.stride() + channel) * outputs.width());
           }
         }
       }

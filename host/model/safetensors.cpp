@@ -42,7 +42,8 @@ Tensor parse_tensor(const std::string& name, const json& entry, std::string_view
 }  // namespace
 
 bool is_safetensors(std::string_view bytes) {
-  return bytes.size() > sizeof(HeaderLength) && header_length(bytes) <= kMaxHeaderBytes && bytes[sizeof(HeaderLength)] == '{';
+  return bytes.size() > sizeof(HeaderLength) && header_length(bytes) <= kMaxHeaderBytes &&
+         bytes[sizeof(HeaderLength)] == '{';
 }
 
 Safetensors parse_safetensors(std::string_view bytes) {

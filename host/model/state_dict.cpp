@@ -23,7 +23,9 @@ std::vector<std::string> own_prefixes(int depth) {
   return prefixes;
 }
 
-std::string key(const std::string& prefix, Parameter parameter) { return prefix + std::string(kParameterNames[parameter]); }
+std::string key(const std::string& prefix, Parameter parameter) {
+  return prefix + std::string(kParameterNames[parameter]);
+}
 
 /// The shape of a tensor that must have `rank` dimensions, each of which fits an int.
 const Shape& shape_of(const Tensors& tensors, const std::string& name, std::size_t rank) {
@@ -111,7 +113,9 @@ Model import_pyg(Tensors tensors) {
     const bool last = layer + 1 == prefixes.size();
     const Shape& vector = shape_of(tensors, key(prefix, kSourceVector), 3);
     const bool bias = tensors.contains(key(prefix, kBias));
-    const std::int64_t outputs = bias ? shape_of(tensors, key(prefix, kBias), 1)[0] : last ? vector[2] : inputs_of(layer + 1);
+    const std::int64_t outputs = bias   ? shape_of(tensors, key(prefix, kBias), 1)[0]
+                                 : last ? vector[2]
+                                        : inputs_of(layer + 1);
     architecture.layers.push_back({.shape = {static_cast<int>(vector[1]), static_cast<int>(vector[2])},
                                    .average_heads = outputs == vector[2] && (last || vector[1] > 1),
                                    .activation = last ? Activation::kNone : Activation::kElu,
@@ -133,7 +137,8 @@ void take_pygat_layer(Tensors& tensors, const std::vector<std::string>& heads, M
     const std::vector<float> weight = take(tensors, head + ".W", {inputs, channels});
     const std::vector<float> vectors = take(tensors, head + ".a", {2 * channels, 1});
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      for (std::int64_t input = 0; input < inputs; ++input) layer[kWeight].push_back(weight[input * channels + channel]);
+      for (std::int64_t input = 0; input < inputs; ++input)
+        layer[kWeight].push_back(weight[input * channels + channel]);
       layer[kTargetVector].push_back(vectors[channel]);
       layer[kSourceVector].push_back(vectors[channels + channel]);
     }

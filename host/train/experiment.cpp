@@ -82,7 +82,8 @@ Experiment run_experiment(Backend& backend, const Problem& problem, const Experi
   };
 
   std::vector<std::future<double>> others;
-  for (std::size_t i = 1; i < workers.size(); ++i) others.push_back(std::async(std::launch::async, work, workers[i].trainer.get()));
+  for (std::size_t i = 1; i < workers.size(); ++i)
+    others.push_back(std::async(std::launch::async, work, workers[i].trainer.get()));
   double seconds = work(workers.front().trainer.get());
   for (std::future<double>& other : others) seconds = std::max(seconds, other.get());
 

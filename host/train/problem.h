@@ -27,7 +27,8 @@ class Problem {
  public:
   /// With `prune`, each pass covers only the receptive field of its nodes. Throws Error if the architecture does
   /// not fit the data.
-  Problem(Backend& backend, const LabelledGraph& data, const Architecture& architecture, const Recipe& recipe, bool prune);
+  Problem(Backend& backend, const LabelledGraph& data, const Architecture& architecture, const Recipe& recipe,
+          bool prune);
 
   const ParameterLayout& layout() const { return layout_; }
   const Recipe& recipe() const { return recipe_; }
@@ -37,7 +38,9 @@ class Problem {
 
   const Objective& train() const { return train_; }
   /// What early stopping watches: the validation nodes, on the training pass if the recipe says so.
-  const Objective& watched() const { return recipe_.validate_while_training ? validation_while_training_ : validation_; }
+  const Objective& watched() const {
+    return recipe_.validate_while_training ? validation_while_training_ : validation_;
+  }
   const Objective& validation() const { return validation_; }
   const Objective& test() const { return test_; }
 

@@ -26,7 +26,8 @@ Recipe paper_recipe(std::string_view data_name) {
 
 Architecture Recipe::architecture(int num_inputs, int num_classes) const {
   Architecture result{.num_inputs = num_inputs, .slope = slope};
-  for (const HeadShape shape : hidden_layers) result.layers.push_back({shape, false, Activation::kElu, bias, score_bias});
+  for (const HeadShape shape : hidden_layers)
+    result.layers.push_back({shape, false, Activation::kElu, bias, score_bias});
   result.layers.push_back({{output_heads, num_classes}, true, output_activation, bias, score_bias});
   result.validate();
   return result;

@@ -29,7 +29,13 @@ Trainer::Trainer(Backend& backend, const Problem& problem)
 }
 
 Network Trainer::network_for(const Objective& objective, const TrainingSetup& training) {
-  return {{backend_, *blas_}, problem_.layout(), parameters_.data(), objective.pass->subgraph, objective.pass->input, problem_.recipe().precision, training};
+  return {{backend_, *blas_},
+          problem_.layout(),
+          parameters_.data(),
+          objective.pass->subgraph,
+          objective.pass->input,
+          problem_.recipe().precision,
+          training};
 }
 
 void Trainer::classify(const Network& network, const Objective& objective, Metrics* metrics, float* logit_gradients) {
@@ -70,7 +76,8 @@ Metrics Trainer::evaluate(Network& network, const Objective& objective) {
   network.forward();
   classify(network, objective, metrics);
   const Metrics result = backend_.read(metrics, 1)[0];
-  if (!std::isfinite(result.loss)) throw Error("the model's loss is not finite: its weights are too large for this precision");
+  if (!std::isfinite(result.loss))
+    throw Error("the model's loss is not finite: its weights are too large for this precision");
   return result;
 }
 
@@ -94,8 +101,9 @@ Run Trainer::train(const Model& initial, std::uint64_t seed, const RunObserver& 
     if (observer) observer(run);
   }
   if (state.phase == Phase::kDiverged) {
-    throw Error(fmt::format("training diverged: the loss is not finite at epoch {} with seed {}; lower the learning rate",
-                            run.history.size(), seed));
+    throw Error(
+        fmt::format("training diverged: the loss is not finite at epoch {} with seed {}; lower the learning rate",
+                    run.history.size(), seed));
   }
 
   backend_.copy(parameters_.data(), kept_parameters_.data(), parameters_.size());

@@ -26,7 +26,7 @@ struct Csr {
   int num_entries = 0;
   const int* offsets = nullptr;  ///< [num_rows + 1]
   const int* columns = nullptr;  ///< [num_entries]
-  const int* ids = nullptr;      ///< Optional [num_entries]. Ids survive transposing and pruning; dropout draws on them.
+  const int* ids = nullptr;  ///< Optional [num_entries]. Ids survive transposing and pruning; dropout draws on them.
 
   const Task* tasks = nullptr;  ///< Every row is covered, empty ones too.
   int num_tasks = 0;

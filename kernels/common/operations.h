@@ -25,7 +25,7 @@ struct Epilogue {
 struct AttentionTape {
   static constexpr int kStatistics = 4;
 
-  float* head_outputs = nullptr;  ///< [targets, width]
+  float* head_outputs = nullptr;  ///< [targets, width]. May be the output itself if the epilogue does nothing.
   float* slope_terms = nullptr;   ///< [targets, width]: the outputs' derivatives by the target's scores.
   float* statistics = nullptr;    ///< [targets, kStatistics * score_stride]
 };
@@ -36,9 +36,9 @@ struct Attention {
   Csr incoming;
   HeadShape shape;
   float slope = 0.2F;
-  Dropout dropout;                       ///< Keyed by edge id, one draw a head.
+  Dropout dropout;  ///< Keyed by edge id, one draw a head.
   Precision precision = Precision::kFloat32;
-  const void* values = nullptr;  ///< [sources, width], in that precision.
+  const void* values = nullptr;          ///< [sources, width], in that precision.
   const float* source_scores = nullptr;  ///< [sources, score_stride]
   const float* target_scores = nullptr;  ///< [targets, score_stride]
   Epilogue epilogue;
@@ -46,13 +46,17 @@ struct Attention {
   AttentionTape tape;       ///< Left empty for inference.
 
   FLASHGAT_HOST_DEVICE int output_width() const { return epilogue.average_heads ? shape.stride() : shape.width(); }
+  bool can_work_in_place() const {
+    return precision == Precision::kFloat32 && epilogue.dropout.masks == 1 && output_width() == shape.width();
+  }
   FLASHGAT_HOST_DEVICE bool is_training() const { return tape.statistics != nullptr; }
 };
 
 struct AttentionGradients {
-  Csr outgoing;                    ///< The transpose of `incoming`.
-  const float* output = nullptr;   ///< Given; shaped like the forward output.
-  void* heads = nullptr;  ///< Scratch, [targets, output_width] in the gradient precision.
+  Csr outgoing;                   ///< The transpose of `incoming`.
+  const float* output = nullptr;  ///< Given; shaped like the forward output.
+  /// Scratch, [targets, output_width] in the gradient precision. May be `output` where Attention::can_work_in_place.
+  void* heads = nullptr;
   float* values = nullptr;         ///< [sources, width]
   float* source_scores = nullptr;  ///< [sources, score_stride]
   float* target_scores = nullptr;  ///< [targets, score_stride]
@@ -73,7 +77,7 @@ struct Scoring {
   const float* projected = nullptr;  ///< [source.num_nodes, width]
   ScoreSide source;
   ScoreSide target;
-  RowDropout dropout;        ///< One mask.
+  RowDropout dropout;  ///< One mask.
   Precision precision = Precision::kFloat32;
   void* values = nullptr;  ///< [source.num_nodes, width]. Optional where they would equal `projected`.
 };

@@ -17,7 +17,8 @@ inline constexpr std::array<std::string_view, 3> kPrecisionNames{"float32", "bf1
 
 /// `name` must be one of those.
 constexpr Precision precision_named(std::string_view name) {
-  return static_cast<Precision>(std::find(kPrecisionNames.begin(), kPrecisionNames.end(), name) - kPrecisionNames.begin());
+  return static_cast<Precision>(std::find(kPrecisionNames.begin(), kPrecisionNames.end(), name) -
+                                kPrecisionNames.begin());
 }
 
 FLASHGAT_HOST_DEVICE constexpr int bytes_of(Precision precision) { return precision == Precision::kFloat32 ? 4 : 2; }

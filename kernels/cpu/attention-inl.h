@@ -84,46 +84,79 @@ HWY_INLINE hn::Vec<D> leaky_relu(D d, hn::Vec<D> raw, float slope) {
 }
 
 /// The attention dropout of a block's edges.
-template <class DH>
 class EdgeMasks {
  public:
+  /// The keep bits of a span of edges.
+  struct Span {
+    const std::uint8_t* kept;
+    int step;
+
+    /// Factors of 0 or 1 for the vector of heads from `head`.
+    template <class DH>
+    HWY_INLINE hn::Vec<DH> factors(DH d, int edge, int head) const {
+      return hn::Load(d, keep_factors(row_of(kept, edge, step), head));
+    }
+  };
+
   EdgeMasks(const Attention& args, const Csr& graph, BlockEnd block, Scratch& scratch)
-      : calls_(calls_for(args.shape.heads)), draws_(args.dropout, graph.ids, calls_, kSpan, block.entry, scratch) {
-    std::fill_n(factors_.values, SpanValues<DH>::kSize, 1.0F);
+      : calls_(calls_for(args.shape.heads)),
+        draws_(args.dropout, graph.ids, calls_, kSpan, block.entry, scratch),
+        all_kept_(scratch.take<std::uint8_t>(calls_)) {
+    std::fill_n(all_kept_, calls_, 0xFF);
   }
 
-  /// Factors of 0 or 1 for edges [begin, end) and the vector of heads from `head`.
-  HWY_INLINE const SpanValues<DH>& factors(int begin, int end, int head) {
-    if (const std::uint8_t* kept = draws_.at(begin, end)) {
-      for (int edge = 0; edge < end - begin; ++edge) {
-        factors_.set(edge, hn::Load(DH(), keep_factors(row_of(kept, edge, calls_), head)));
-      }
-    }
-    return factors_;
+  HWY_INLINE Span span(int begin, int end) {
+    const std::uint8_t* kept = draws_.at(begin, end);
+    return kept != nullptr ? Span{kept, calls_} : Span{all_kept_, 0};
   }
 
  private:
   int calls_;
   DrawWindow draws_;
-  SpanValues<DH> factors_;
+  std::uint8_t* all_kept_;
 };
 
-/// Sums the heads from `head` of the rows that edges [begin, end) name, under each set of weights.
-template <int kSets, class DH>
-HWY_INLINE void sum_heads(WeightedSum& sum, const Csr& graph, int begin, int end, HeadShape shape, int head,
-                          Precision precision, const void* table, const SpanValues<DH> (&weights)[kSets], float* sums) {
-  sum.heads = std::min(kLanesOf<DH>, shape.heads - head);
-  sum.stride = shape.stride();
-  sum.weights = weights[0].values;
-  sum.weight_stride = kLanesOf<DH>;
-  sum.weight_set_stride = SpanValues<DH>::kSize;
-  sum.sum_set_stride = shape.width();
-  sum.rows = graph.columns + begin;
-  sum.count = end - begin;
-  with_stored(precision, table, [&](const auto* rows) HWY_ATTR {
-    weighted_sum<kSets>(sum, row_of(rows, head, sum.head_step), row_of(sums, head, shape.stride()));
-  });
-}
+/// The rows that a span of edges names.
+struct GatheredRows {
+  Precision precision;
+  const void* table;
+  int row_stride;
+  int head_step;
+  const int* rows;
+  int count;
+  const int* ahead;  ///< Optional: the rows to prefetch meanwhile.
+
+  HWY_INLINE GatheredRows(const Csr& graph, int begin, int end, Precision stored_as, const void* data, int width,
+                          int step)
+      : precision(stored_as),
+        table(data),
+        row_stride(width),
+        head_step(step),
+        rows(graph.columns + begin),
+        count(end - begin),
+        ahead(columns_ahead(graph, width * bytes_of(stored_as), begin, end)) {}
+
+  /// Sums the vector of heads from `head` under each set of weights.
+  template <class G, int kSets>
+  HWY_INLINE void sum(HeadShape shape, int head, const SpanValues<typename G::Heads> (&weights)[kSets],
+                      float* sums) const {
+    constexpr int kHeadLanes = kLanesOf<typename G::Heads>;
+    const WeightedSum args{.row_stride = row_stride,
+                           .head_step = head_step,
+                           .heads = std::min(kHeadLanes, shape.heads - head),
+                           .stride = shape.stride(),
+                           .weights = weights[0].values,
+                           .weight_stride = kHeadLanes,
+                           .weight_set_stride = kSpan * kHeadLanes,
+                           .sum_set_stride = shape.width(),
+                           .rows = rows,
+                           .count = count,
+                           .prefetch_rows = ahead};
+    with_stored(precision, table, [&](const auto* typed) FLASHGAT_INLINE_LAMBDA {
+      weighted_sum<G, kSets>(args, row_of(typed, head, head_step), row_of(sums, head, shape.stride()));
+    });
+  }
+};
 
 }  // namespace flashgat::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

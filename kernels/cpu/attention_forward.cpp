@@ -32,9 +32,11 @@ struct SoftmaxState {
         sloped_sum(sum + shape.score_stride()) {}
 };
 
-/// DH is the vector of heads and DC that of channels.
-template <class DH, class DC, bool kTraining>
+template <class G, bool kTraining>
 class AttentionForward {
+  using DH = typename G::Heads;
+  using DC = typename G::Channels;
+
  public:
   using Args = Attention;
   static int state_size(const Attention& args) { return SoftmaxState<float>::size(args.shape); }
@@ -44,37 +46,39 @@ class AttentionForward {
         edge_masks_(args, args.incoming, block, scratch),
         output_draws_(args.epilogue.dropout, args.output_width(), block.row, scratch),
         factors_(scratch.take<float>(args.shape.score_stride())),
-        other_factors_(scratch.take<float>(args.shape.score_stride())),
-        sum_{.row_stride = args.shape.width(), .head_step = args.shape.stride()} {}
+        other_factors_(scratch.take<float>(args.shape.score_stride())) {}
 
   void gather(int target, int begin, int end, float* state_data) {
-    const HeadShape shape = args_.shape;
+    const HeadShape shape = G::fix(args_.shape);
     const SoftmaxState state(state_data, shape);
     const int score_stride = shape.score_stride();
     const float slope = args_.slope;
-    const int* sources = args_.incoming.columns + begin;
-    const int* ahead = sum_.prefetch_rows = columns_ahead(args_.incoming, shape.width() * bytes_of(args_.precision), begin, end);
+    const GatheredRows sources(args_.incoming, begin, end, args_.precision, args_.values, shape.width(),
+                               shape.stride());
+    const EdgeMasks::Span masks = edge_masks_.span(begin, end);
     const Octet octet;
     for (int head = 0; head < shape.heads; head += kHeadLanes) {
       const float* source_scores = args_.source_scores + head;
       const auto target_scores = hn::Load(DH(), row_of(args_.target_scores + head, target, score_stride));
       auto maximum = hn::Set(DH(), -FLT_MAX);  // Finite, so that an empty state rescales like any other.
       for (int edge = 0; edge < end - begin; ++edge) {
-        if (ahead != nullptr) hwy::Prefetch(row_of(source_scores, ahead[edge], score_stride));
-        const auto raw = hn::Add(hn::Load(DH(), row_of(source_scores, sources[edge], score_stride)), target_scores);
+        if (sources.ahead != nullptr) hwy::Prefetch(row_of(source_scores, sources.ahead[edge], score_stride));
+        const auto raw =
+            hn::Add(hn::Load(DH(), row_of(source_scores, sources.rows[edge], score_stride)), target_scores);
         raw_.set(edge, raw);
+        weights_[0].set(edge, masks.factors(DH(), edge, head));
         maximum = hn::Max(maximum, leaky_relu(DH(), raw, slope));
       }
 
-      const SpanValues<DH>& masks = edge_masks_.factors(begin, end, head);
       const auto maxima = repeat<DH>(maximum);
       const int count = (end - begin) * kHeadLanes;
       auto sum = hn::Zero(octet);
       auto sloped_sum = hn::Zero(octet);
       for (int at = 0; at < count; at += kLanesOf<Octet>) {
         const auto raw = raw_.octet(at);
-        const auto weight = within<DH>(at, count, exp_nonpositive(octet, hn::Sub(leaky_relu(octet, raw, slope), maxima)));
-        const auto kept = hn::Mul(weight, masks.octet(at));
+        const auto weight =
+            within<DH>(at, count, exp_nonpositive(octet, hn::Sub(leaky_relu(octet, raw, slope), maxima)));
+        const auto kept = hn::Mul(weight, weights_[0].octet(at));
         sum = hn::Add(sum, weight);
         hn::Store(kept, octet, weights_[0].values + at);
         if constexpr (kTraining) {
@@ -86,15 +90,16 @@ class AttentionForward {
       hn::Store(maximum, DH(), state.maximum + head);
       store_folded<DH>(sum, state.sum + head);
       if constexpr (kTraining) store_folded<DH>(sloped_sum, state.sloped_sum + head);
-      sum_heads(sum_, args_.incoming, begin, end, shape, head, args_.precision, args_.values, weights_, state.values);
+      sources.sum<G>(shape, head, weights_, state.values);
     }
   }
 
   void merge(float* state_data, const float* other_data) {
-    const HeadShape shape = args_.shape;
+    const HeadShape shape = G::fix(args_.shape);
     const SoftmaxState state(state_data, shape);
     const SoftmaxState other(other_data, shape);
-    const auto blend = [](auto d, float* mine, const float* theirs, auto factor, auto other_factor) HWY_ATTR {
+    const auto blend = [](auto d, float* mine, const float* theirs, auto factor,
+                          auto other_factor) FLASHGAT_INLINE_LAMBDA {
       hn::Store(hn::MulAdd(factor, hn::Load(d, mine), hn::Mul(other_factor, hn::Load(d, theirs))), d, mine);
     };
     for (int head = 0; head < shape.heads; head += kHeadLanes) {
@@ -108,7 +113,7 @@ class AttentionForward {
       blend(d, state.sum + head, other.sum + head, factor, other_factor);
       if constexpr (kTraining) blend(d, state.sloped_sum + head, other.sloped_sum + head, factor, other_factor);
     }
-    for_each_vector(DC(), shape, [&](int head, int at) HWY_ATTR {
+    for_each_vector(DC(), shape, [&](int head, int at) FLASHGAT_INLINE_LAMBDA {
       const auto factor = hn::Set(DC(), factors_[head]);
       const auto other_factor = hn::Set(DC(), other_factors_[head]);
       blend(DC(), state.values + at, other.values + at, factor, other_factor);
@@ -117,7 +122,7 @@ class AttentionForward {
   }
 
   void finish(int target, float* state_data) {
-    const HeadShape shape = args_.shape;
+    const HeadShape shape = G::fix(args_.shape);
     const SoftmaxState state(state_data, shape);
     for (int head = 0; head < shape.heads; head += kHeadLanes) {
       const DH d;
@@ -128,7 +133,8 @@ class AttentionForward {
       if constexpr (kTraining) {
         hn::Store(hn::Mul(inverse_sum, hn::Load(d, state.sloped_sum + head)), d, other_factors_ + head);
         const TargetRecord record(args_.tape, shape.score_stride(), target);
-        hn::Store(hn::Load(d, row_of(args_.target_scores + head, target, shape.score_stride())), d, record.score + head);
+        hn::Store(hn::Load(d, row_of(args_.target_scores + head, target, shape.score_stride())), d,
+                  record.score + head);
         hn::Store(hn::Load(d, state.maximum + head), d, record.maximum + head);
         hn::Store(inverse_sum, d, record.inverse_sum + head);
       }
@@ -137,15 +143,17 @@ class AttentionForward {
     float* outputs = kTraining ? row_of(args_.tape.head_outputs, target, shape.width()) : state.values;
     float* slope_terms = kTraining ? row_of(args_.tape.slope_terms, target, shape.width()) : nullptr;
     const auto slope_excess = hn::Set(d, args_.slope - 1);
-    for_each_vector(d, shape, [&, factors = factors_, sloped_shares = other_factors_](int head, int at) HWY_ATTR {
-      const auto factor = hn::Set(d, factors[head]);
-      const auto output = hn::Mul(factor, hn::Load(d, state.values + at));
-      hn::Store(output, d, outputs + at);
-      if constexpr (kTraining) {
-        const auto sloped = hn::Mul(factor, hn::Load(d, state.sloped_values + at));
-        hn::Store(hn::Mul(slope_excess, hn::NegMulAdd(hn::Set(d, sloped_shares[head]), output, sloped)), d, slope_terms + at);
-      }
-    });
+    for_each_vector(d, shape,
+                    [&, factors = factors_, sloped_shares = other_factors_](int head, int at) FLASHGAT_INLINE_LAMBDA {
+                      const auto factor = hn::Set(d, factors[head]);
+                      const auto output = hn::Mul(factor, hn::Load(d, state.values + at));
+                      hn::Store(output, d, outputs + at);
+                      if constexpr (kTraining) {
+                        const auto sloped = hn::Mul(factor, hn::Load(d, state.sloped_values + at));
+                        hn::Store(hn::Mul(slope_excess, hn::NegMulAdd(hn::Set(d, sloped_shares[head]), output, sloped)),
+                                  d, slope_terms + at);
+                      }
+                    });
     write_output(target, outputs, state.values);
   }
 
@@ -155,32 +163,39 @@ class AttentionForward {
   /// Applies the epilogue to `heads`. `spare` is a row to work in, and may be the same one.
   HWY_INLINE void write_output(int target, const float* heads, float* spare) {
     const DC d;
-    const HeadShape shape = args_.shape;
+    const HeadShape shape = G::fix(args_.shape);
     const Epilogue epilogue = args_.epilogue;
-    const int width = args_.output_width();
+    const int width = epilogue.average_heads ? shape.stride() : shape.width();
     const int num_averaged = epilogue.average_heads ? shape.heads : 1;
     const std::uint8_t* kept = output_draws_.at(target);
     float* output = row_of(args_.output, target, epilogue.dropout.masks * width);
     float* undropped = kept != nullptr ? spare : output;
-    for (int at = 0; at < width; at += kLanesOf<DC>) {
-      auto value = hn::Load(d, heads + at);
-      if (num_averaged > 1) {
-        for (int head = 1; head < num_averaged; ++head) value = hn::Add(value, hn::Load(d, row_of(heads + at, head, width)));
-        value = hn::Mul(value, hn::Set(d, 1.0F / static_cast<float>(num_averaged)));
+    if (num_averaged > 1) {
+      std::copy_n(heads, heads != spare ? width : 0, spare);
+      for (int head = 1; head < num_averaged; ++head) add_row(d, spare, row_of(heads, head, width), width);
+      scale_row(d, spare, 1.0F / static_cast<float>(num_averaged), spare, width);
+      heads = spare;
+    }
+    const auto write = [&](auto activation) FLASHGAT_INLINE_LAMBDA {
+      for (int at = 0; at < width; at += kLanesOf<DC>) {
+        const auto value = hn::Load(d, heads + at);
+        hn::Store(activation(epilogue.bias != nullptr ? hn::Add(value, hn::Load(d, epilogue.bias + at)) : value), d,
+                  undropped + at);
       }
-      if (epilogue.bias != nullptr) value = hn::Add(value, hn::Load(d, epilogue.bias + at));
-      if (epilogue.activation == Activation::kElu) value = elu(d, value);
-      hn::Store(value, d, undropped + at);
+    };
+    if (epilogue.activation == Activation::kElu) {
+      write([&](auto value) FLASHGAT_INLINE_LAMBDA { return elu(d, value); });
+    } else if (epilogue.bias != nullptr || undropped != heads) {
+      write([](auto value) FLASHGAT_INLINE_LAMBDA { return value; });
     }
     if (kept != nullptr) store_dropped(d, epilogue.dropout, kept, undropped, width, output);
   }
 
   const Attention& args_;
-  EdgeMasks<DH> edge_masks_;
+  EdgeMasks edge_masks_;
   DrawWindow output_draws_;
   float* factors_;  // Two scratch rows of scores.
   float* other_factors_;
-  WeightedSum sum_;
   SpanValues<DH> raw_;
   SpanValues<DH> weights_[kTraining ? 2 : 1];
 };
@@ -188,11 +203,11 @@ class AttentionForward {
 }  // namespace
 
 void attend_rows(CpuBackend& backend, const Attention& args) {
-  with_vectors(args.shape, [&]<class DH, class DC>(DH /*heads*/, DC /*channels*/) HWY_ATTR {
+  with_geometry(args.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
     if (args.is_training()) {
-      reduce_rows<AttentionForward<DH, DC, true>>(backend, args.incoming, args, edge_work(args.shape));
+      reduce_rows<AttentionForward<G, true>>(backend, args.incoming, args, edge_work(args.shape));
     } else {
-      reduce_rows<AttentionForward<DH, DC, false>>(backend, args.incoming, args, edge_work(args.shape));
+      reduce_rows<AttentionForward<G, false>>(backend, args.incoming, args, edge_work(args.shape));
     }
   });
 }

@@ -20,7 +20,8 @@ namespace {
 template <class Body>
 void for_shares(Threads& threads, std::size_t bytes, const Body& body) {
   const std::size_t share = round_up(ceil_div<std::size_t>(bytes, threads.count()), kHugePage);
-  threads.parallel_for(static_cast<int>(ceil_div(bytes, share)), [&](int index) { body(index * share, std::min(share, bytes - index * share)); });
+  threads.parallel_for(static_cast<int>(ceil_div(bytes, share)),
+                       [&](int index) { body(index * share, std::min(share, bytes - index * share)); });
 }
 
 }  // namespace
@@ -53,7 +54,9 @@ void CpuBackend::copy_bytes(void* destination, const void* source, std::size_t b
 }
 
 void CpuBackend::clear_bytes(void* destination, std::size_t bytes) {
-  for_shares(threads_, bytes, [&](std::size_t begin, std::size_t count) { std::memset(static_cast<char*>(destination) + begin, 0, count); });
+  for_shares(threads_, bytes, [&](std::size_t begin, std::size_t count) {
+    std::memset(static_cast<char*>(destination) + begin, 0, count);
+  });
 }
 
 }  // namespace cpu

@@ -17,7 +17,9 @@ MatrixView<T> corner(MatrixView<T> view, int index, int row, int column) {
 }
 
 void multiply_one(const DenseProduct& args) {
-  const auto operation = [](const MatrixView<const float>& view) { return view.transposed ? CblasTrans : CblasNoTrans; };
+  const auto operation = [](const MatrixView<const float>& view) {
+    return view.transposed ? CblasTrans : CblasNoTrans;
+  };
   cblas_sgemm(CblasRowMajor, operation(args.left), operation(args.right), args.rows, args.columns, args.depth, 1,
               args.left.data, args.left.row_stride, args.right.data, args.right.row_stride, 0, args.product.data,
               args.product.row_stride);
@@ -31,11 +33,13 @@ class CpuBlas final : public Blas {
   void multiply(const DenseProduct& args) override {
     // A weight gradient is small and deep, so it is cut by depth too and its parts are added up.
     const std::int64_t size = std::int64_t{args.batch} * args.rows * args.columns;
-    const int parts = static_cast<int>(std::clamp<std::int64_t>(
-        std::min<std::int64_t>(args.depth / kProductTile, kMaxProductPartials / size), 1, args.left.transposed ? kMaxBlocks : 1));
+    const int parts = static_cast<int>(
+        std::clamp<std::int64_t>(std::min<std::int64_t>(args.depth / kProductTile, kMaxProductPartials / size), 1,
+                                 args.left.transposed ? kMaxBlocks : 1));
     float* partials = parts > 1 ? backend_.merge_space(parts * size, 0).partials : nullptr;
     const auto part_product = [&](int part) {
-      return parts > 1 ? MatrixView<float>{partials + part * size, args.columns, args.rows * args.columns} : args.product;
+      return parts > 1 ? MatrixView<float>{partials + part * size, args.columns, args.rows * args.columns}
+                       : args.product;
     };
     const auto depth_at = [&](int part) { return static_cast<int>(std::int64_t{args.depth} * part / parts); };
 

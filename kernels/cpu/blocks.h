@@ -17,7 +17,8 @@ class Blocks {
  public:
   Blocks(std::int64_t count, std::int64_t work_per_item)
       : count_(count),
-        size_(static_cast<int>(std::clamp<std::int64_t>(std::min(count, count * work_per_item / kBlockWork), 1, kMaxBlocks))) {}
+        size_(static_cast<int>(
+            std::clamp<std::int64_t>(std::min(count, count * work_per_item / kBlockWork), 1, kMaxBlocks))) {}
 
   int size() const { return size_; }
   std::int64_t begin(int block) const { return count_ * block / size_; }

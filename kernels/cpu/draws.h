@@ -35,7 +35,8 @@ class DrawWindow {
         calls_per_id_(calls_per_id),
         capacity_(std::max(longest, kDrawBatch / calls_per_id)),
         limit_(end),
-        kept_(dropout.enabled() ? scratch.take<std::uint8_t>(static_cast<std::size_t>(capacity_) * calls_per_id) : nullptr) {}
+        kept_(dropout.enabled() ? scratch.take<std::uint8_t>(static_cast<std::size_t>(capacity_) * calls_per_id)
+                                : nullptr) {}
 
   /// For the rows of a table of `width` floats.
   DrawWindow(const RowDropout& dropout, int width, int end, Scratch& scratch)

@@ -19,7 +19,8 @@ HWY_INLINE void store_dropped(D d, const RowDropout& dropout, const std::uint8_t
   const auto scale = hn::Set(d, dropout.draws.scale);
   for (int mask = 0; mask < dropout.masks; ++mask, kept += calls_for(width), copies += width) {
     for (int at = 0; at < width; at += kLanesOf<D>) {
-      store_rounded(d, hn::Mul(hn::Mul(scale, hn::Load(d, keep_factors(kept, at))), hn::Load(d, row + at)), copies + at);
+      store_rounded(d, hn::Mul(hn::Mul(scale, hn::Load(d, keep_factors(kept, at))), hn::Load(d, row + at)),
+                    copies + at);
     }
   }
 }

@@ -19,8 +19,11 @@ void draw_batch(const Dropout& dropout, const int* ids, const int* calls, int co
   constexpr int kChains = 2;  // Independent calls in flight, to hide the latency of the multiplications.
   const Wide d;
   const hn::Rebind<std::uint32_t, Wide> narrow;
-  const auto load = [&](const int* from) HWY_ATTR { return hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const std::uint32_t*>(from))); };
-  const auto times = [&](hn::Vec<Wide> word, std::uint32_t factor) HWY_ATTR { return hn::MulEven(hn::BitCast(Words(), word), hn::Set(Words(), factor)); };
+  const auto load = [&](const int* from) HWY_ATTR {
+    return hn::PromoteTo(d, hn::LoadU(narrow, reinterpret_cast<const std::uint32_t*>(from)));
+  };
+  const auto times = [&](hn::Vec<Wide> word, std::uint32_t factor)
+                         HWY_ATTR { return hn::MulEven(hn::BitCast(Words(), word), hn::Set(Words(), factor)); };
   const RandomClock now = *dropout.clock;
   hn::Vec<Wide> keys[Dropout::kRounds][2];
   for (std::uint32_t round = 0; round < Dropout::kRounds; ++round) {
@@ -56,8 +59,10 @@ void draw_batch(const Dropout& dropout, const int* ids, const int* calls, int co
     }
     FLASHGAT_UNROLL for (int chain = 0; chain < kChains; ++chain) {
       const auto& word = words[chain];
-      const auto bits = hn::Or(keep_bits(word[0], word[1], 0x0008'0004'0002'0001), keep_bits(word[2], word[3], 0x0080'0040'0020'0010));
-      hn::Store(hn::SumsOf8(hn::BitCast(hn::Repartition<std::uint8_t, Wide>(), bits)), d, bytes + first + chain * kLanes);
+      const auto bits = hn::Or(keep_bits(word[0], word[1], 0x0008'0004'0002'0001),
+                               keep_bits(word[2], word[3], 0x0080'0040'0020'0010));
+      hn::Store(hn::SumsOf8(hn::BitCast(hn::Repartition<std::uint8_t, Wide>(), bits)), d,
+                bytes + first + chain * kLanes);
     }
   }
   for (int i = 0; i < count; ++i) kept[i] = static_cast<std::uint8_t>(bytes[i]);

@@ -86,14 +86,15 @@ CsrBuffers CpuBackend::sort_edges(const EdgeList& edges) {
 }
 
 CsrBuffers CpuBackend::transpose(const Csr& matrix) {
-  CsrBuffers result = bucket(*this, matrix.num_columns, matrix.num_rows, matrix.num_entries, true, [&](const auto& visit) {
-    const Csr rows = matrix;
-    for (int row = 0; row < rows.num_rows; ++row) {
-      for (int at = rows.offsets[row], end = rows.offsets[row + 1]; at < end; ++at) {
-        visit(rows.columns[at], row, id_at(rows.ids, at));
-      }
-    }
-  });
+  CsrBuffers result =
+      bucket(*this, matrix.num_columns, matrix.num_rows, matrix.num_entries, true, [&](const auto& visit) {
+        const Csr rows = matrix;
+        for (int row = 0; row < rows.num_rows; ++row) {
+          for (int at = rows.offsets[row], end = rows.offsets[row + 1]; at < end; ++at) {
+            visit(rows.columns[at], row, id_at(rows.ids, at));
+          }
+        }
+      });
   schedule(result);
   return result;
 }

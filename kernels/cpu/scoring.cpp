@@ -15,14 +15,15 @@ struct SideSums {
   Float* bias;
 
   static int size(HeadShape shape) { return round_up(shape.width() + shape.score_stride(), 8); }
-  SideSums(Float* sums, HeadShape shape, int side) : vector(row_of(sums, side, size(shape))), bias(vector + shape.width()) {}
+  SideSums(Float* sums, HeadShape shape, int side)
+      : vector(row_of(sums, side, size(shape))), bias(vector + shape.width()) {}
 };
 
 /// Takes one row's score gradients back to the row and to the side's parameters.
 template <class D>
 HWY_INLINE void add_side(D d, HeadShape shape, const float* vector, const float* scores, const float* projected,
                          float* row, SideSums<float> sums) {
-  for_each_vector(d, shape, [&](int head, int at) HWY_ATTR {
+  for_each_vector(d, shape, [&](int head, int at) FLASHGAT_INLINE_LAMBDA {
     const auto score = hn::Set(d, scores[head]);
     hn::Store(hn::MulAdd(score, hn::Load(d, projected + at), hn::Load(d, sums.vector + at)), d, sums.vector + at);
     hn::Store(hn::MulAdd(score, hn::Load(d, vector + at), hn::Load(d, row + at)), d, row + at);
@@ -30,9 +31,10 @@ HWY_INLINE void add_side(D d, HeadShape shape, const float* vector, const float*
   add_scores(shape, sums.bias, scores);
 }
 
-template <class D>
-void score_block_backward(D d, const Scoring& args, const ScoringGradients& gradients, int begin, int end, float* sums) {
-  const HeadShape shape = args.shape;
+template <class G>
+void score_block_backward(const Scoring& args, const ScoringGradients& gradients, int begin, int end, float* sums) {
+  const typename G::Channels d;
+  const HeadShape shape = G::fix(args.shape);
   const int width = shape.width();
   Scratch scratch;
   DrawWindow draws(args.dropout, width, end, scratch);
@@ -59,9 +61,9 @@ std::int64_t row_work(HeadShape shape) { return 64 + std::int64_t{8} * shape.wid
 
 void score_rows(CpuBackend& backend, const Scoring& args) {
   for_blocks(backend, args.source.num_nodes, row_work(args.shape), [&](int begin, int end) HWY_ATTR {
-    with_channel_vector(args.shape, [&]<class D>(D /*channels*/) HWY_ATTR {
+    with_row_geometry(args.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
       Scratch scratch;
-      RowScorer<D> scorer(args, end, scratch);
+      RowScorer<G> scorer(args, end, scratch);
       for (int row = begin; row < end; ++row) scorer.score(row);
     });
   });
@@ -70,9 +72,11 @@ void score_rows(CpuBackend& backend, const Scoring& args) {
 void score_rows_backward(CpuBackend& backend, const Scoring& args, const ScoringGradients& gradients) {
   const HeadShape shape = args.shape;
   const auto block = [&](int begin, int end, float* sums) HWY_ATTR {
-    with_channel_vector(shape, [&](auto d) HWY_ATTR { score_block_backward(d, args, gradients, begin, end, sums); });
+    with_row_geometry(
+        shape, [&]<class G>(G /*geometry*/) HWY_ATTR { score_block_backward<G>(args, gradients, begin, end, sums); });
   };
-  const float* sums = sum_rows(backend, args.source.num_nodes, row_work(shape), 2 * SideSums<float>::size(shape), block);
+  const float* sums =
+      sum_rows(backend, args.source.num_nodes, row_work(shape), 2 * SideSums<float>::size(shape), block);
   write_side(shape, {sums, shape, 0}, gradients.source);
   write_side(shape, {sums, shape, 1}, gradients.target);
 }

@@ -27,6 +27,45 @@ inline constexpr int kLanesOf = static_cast<int>(hn::MaxLanes(D()));
 /// The widest vector that divides every padded head of more than four channels.
 using Octet = Floats<8>;
 
+/// What a kernel knows of its shape when it is compiled; 0 leaves an extent to run time. With a few edges a row,
+/// looping over a row costs as much as computing it, so the default model's shapes are compiled whole.
+template <int kHeadLanes, int kHeads, int kStride>
+struct Geometry {
+  using Heads = Floats<kHeadLanes>;               ///< Divides a row of scores.
+  using Channels = Floats<kStride == 4 ? 4 : 8>;  ///< Divides a head.
+  static constexpr bool kFixed = kHeads != 0 && kStride != 0;
+
+  /// A shape with the same layout, in constants where they are known.
+  static HWY_INLINE HeadShape fix(HeadShape shape) {
+    return {kHeads != 0 ? kHeads : shape.heads, kStride != 0 ? kStride : shape.channels};
+  }
+};
+
+/// Calls `function` with the shape's Geometry, for a kernel that does not use its vector of heads.
+template <class Function>
+HWY_INLINE void with_row_geometry(HeadShape shape, const Function& function) {
+  if constexpr (kLanesOf<Octet> == 8) {
+    if (shape.stride() == 8 && shape.heads == 8) return function(Geometry<8, 8, 8>());
+    if (shape.stride() == 8 && shape.heads == 1) return function(Geometry<1, 1, 8>());
+    if (shape.stride() == 4) return function(Geometry<8, 0, 4>());
+  }
+  function(Geometry<8, 0, 0>());
+}
+
+template <class Function>
+HWY_INLINE void with_geometry(HeadShape shape, const Function& function) {
+  with_row_geometry(
+      shape, [&]<int kHeadLanes, int kHeads, int kStride>(Geometry<kHeadLanes, kHeads, kStride> geometry) HWY_ATTR {
+        if constexpr (kHeads == 0) {
+          if (shape.score_stride() == 1) return function(Geometry<1, 1, kStride>());
+          if constexpr (kLanesOf<Octet> == 8) {
+            if (shape.score_stride() == 4) return function(Geometry<4, 0, kStride>());
+          }
+        }
+        function(geometry);
+      });
+}
+
 /// Calls `function` with the tag of a vector that divides the rows' heads.
 template <class Function>
 HWY_INLINE void with_channel_vector(HeadShape shape, const Function& function) {
@@ -35,20 +74,6 @@ HWY_INLINE void with_channel_vector(HeadShape shape, const Function& function) {
   } else {
     function(Octet());
   }
-}
-
-/// Calls `function` with the tags of a vector that divides a row of scores and of one that divides a head.
-template <class Function>
-HWY_INLINE void with_vectors(HeadShape shape, const Function& function) {
-  with_channel_vector(shape, [&](auto channels) HWY_ATTR {
-    if (shape.score_stride() == 1) {
-      function(Floats<1>(), channels);
-    } else if (shape.score_stride() == 4) {
-      function(Floats<4>(), channels);
-    } else {
-      function(Octet(), channels);
-    }
-  });
 }
 
 /// Calls `visit(head, offset)` for each vector of a row.
@@ -87,7 +112,8 @@ struct ExpParts {
     // Taylor's series, within 2e-7 for |r| <= ln 2 / 2, summed in two independent halves.
     const auto square = hn::Mul(r, r);
     const auto low = hn::MulAdd(r, hn::Set(d, 1.0F / 6), hn::Set(d, 1.0F / 2));
-    const auto high = hn::MulAdd(square, hn::Set(d, 1.0F / 720), hn::MulAdd(r, hn::Set(d, 1.0F / 120), hn::Set(d, 1.0F / 24)));
+    const auto high =
+        hn::MulAdd(square, hn::Set(d, 1.0F / 720), hn::MulAdd(r, hn::Set(d, 1.0F / 120), hn::Set(d, 1.0F / 24)));
     excess = hn::MulAdd(square, hn::MulAdd(square, high, low), r);
   }
 };
@@ -108,7 +134,7 @@ HWY_INLINE hn::Vec<D> elu(D d, hn::Vec<D> x) {
 /// The sums of four vectors' lanes, for the price of about one sum.
 template <class D>
 HWY_INLINE hn::Vec<Floats<4>> sum_four(D d, hn::Vec<D> a, hn::Vec<D> b, hn::Vec<D> c, hn::Vec<D> e) {
-  const auto fold = [&](auto left, auto right) HWY_ATTR {
+  const auto fold = [&](auto left, auto right) FLASHGAT_INLINE_LAMBDA {
     return hn::Add(hn::InterleaveLower(d, left, right), hn::InterleaveUpper(d, left, right));
   };
   const auto sums = fold(fold(a, c), fold(b, e));
@@ -124,7 +150,7 @@ template <class D, class Stored>
 HWY_INLINE void head_dots(D d, HeadShape shape, const Stored* left, int left_step, const float* right, float* dots) {
   constexpr int kLanes = kLanesOf<D>;
   const int stride = shape.stride();
-  const auto products = [&](int head) HWY_ATTR {
+  const auto products = [&](int head) FLASHGAT_INLINE_LAMBDA {
     if (head >= shape.heads) return hn::Zero(d);
     const Stored* a = row_of(left, head, left_step);
     const float* b = row_of(right, head, stride);
@@ -132,11 +158,11 @@ HWY_INLINE void head_dots(D d, HeadShape shape, const Stored* left, int left_ste
     for (int at = kLanes; at < stride; at += kLanes) sum = hn::MulAdd(load_stored(d, a + at), hn::Load(d, b + at), sum);
     return sum;
   };
-  const auto store_four = [&](int head, const auto& of) HWY_ATTR {
+  const auto store_four = [&](int head, const auto& of) FLASHGAT_INLINE_LAMBDA {
     hn::Store(sum_four(d, of(head), of(head + 1), of(head + 2), of(head + 3)), Floats<4>(), dots + head);
   };
   if (stride == kLanes && shape.heads == shape.score_stride() && shape.heads > 1) {
-    const auto product = [&](int head) HWY_ATTR {
+    const auto product = [&](int head) FLASHGAT_INLINE_LAMBDA {
       return hn::Mul(load_stored(d, row_of(left, head, left_step)), hn::Load(d, row_of(right, head, kLanes)));
     };
     for (int head = 0; head < shape.heads; head += 4) store_four(head, product);

@@ -10,8 +10,10 @@ HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class D>
+template <class G>
 class SparseProductPass {
+  using D = typename G::Channels;
+
  public:
   using Args = SparseProduct;
   static int state_size(const SparseProduct& args) { return args.shape.width(); }
@@ -20,7 +22,7 @@ class SparseProductPass {
       : args_(args), scorer_(args.scoring, block.row, scratch) {}
 
   void gather(int /*row*/, int begin, int end, float* state) {
-    const int width = args_.shape.width();
+    const int width = G::fix(args_.shape).width();
     // Where heads share their weights, the whole row is summed as one head.
     WeightedSum sum{.row_stride = width,
                     .heads = 1,
@@ -35,13 +37,13 @@ class SparseProductPass {
       return;
     }
     if (args_.mask.kept != nullptr) remove_dropped(sum, begin);
-    weighted_sum<1>(sum, args_.dense, state);
+    weighted_sum<G, 1>(sum, args_.dense, state);
   }
 
-  void merge(float* state, const float* other) const { add_row(D(), state, other, args_.shape.width()); }
+  void merge(float* state, const float* other) const { add_row(D(), state, other, G::fix(args_.shape).width()); }
 
   void finish(int row, const float* state) {
-    const int width = args_.shape.width();
+    const int width = G::fix(args_.shape).width();
     scale_row(D(), row_of(args_.product, row, width), args_.mask.scale, state, width);
     if (args_.is_scored()) scorer_.score(row);
   }
@@ -65,7 +67,7 @@ class SparseProductPass {
   }
 
   HWY_INLINE void sum_under_head_masks(WeightedSum& sum, int begin, float* state) {
-    const HeadShape shape = args_.shape;
+    const HeadShape shape = G::fix(args_.shape);
     const float* entries = sum.weights;
     const int* ids = args_.matrix.ids;
     const int calls = calls_for(shape.heads);
@@ -80,12 +82,12 @@ class SparseProductPass {
         scale_row(Octet(), row_of(weights_, entry, kHeadsPerByte), entries[entry], factors, kHeadsPerByte);
       }
       sum.heads = std::min(kHeadsPerByte, shape.heads - head);
-      weighted_sum<1>(sum, row_of(args_.dense, head, sum.stride), row_of(state, head, sum.stride));
+      weighted_sum<G, 1>(sum, row_of(args_.dense, head, sum.stride), row_of(state, head, sum.stride));
     }
   }
 
   const SparseProduct& args_;
-  RowScorer<D> scorer_;
+  RowScorer<G> scorer_;
   int rows_[kSpan] = {};
   alignas(64) float weights_[kSpan * kHeadsPerByte] = {};
 };
@@ -93,8 +95,8 @@ class SparseProductPass {
 }  // namespace
 
 void multiply_rows(CpuBackend& backend, const SparseProduct& args) {
-  with_channel_vector(args.shape, [&]<class D>(D /*channels*/) HWY_ATTR {
-    reduce_rows<SparseProductPass<D>>(backend, args.matrix, args, args.shape.width());
+  with_row_geometry(args.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
+    reduce_rows<SparseProductPass<G>>(backend, args.matrix, args, args.shape.width());
   });
 }
 

@@ -12,6 +12,8 @@
 
 #include "kernels/common/precision.h"
 
+#define FLASHGAT_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 
@@ -20,7 +22,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Calls `function` with the table as a pointer to its elements.
 template <class Void, class Function>
 HWY_INLINE void with_stored(Precision precision, Void* table, const Function& function) {
-  const auto call = [&]<class Stored>(Stored* /*type*/) HWY_ATTR {
+  const auto call = [&]<class Stored>(Stored* /*type*/) FLASHGAT_INLINE_LAMBDA {
     function(static_cast<std::conditional_t<std::is_const_v<Void>, const Stored, Stored>*>(table));
   };
   if (precision == Precision::kFloat32) {

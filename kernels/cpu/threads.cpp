@@ -40,7 +40,8 @@ struct alignas(64) Share {
 
 struct Threads::Pool {
   explicit Pool(int count) : arena(count), shares(count) {
-    if (count > tbb::info::default_concurrency()) raised_limit.emplace(tbb::global_control::max_allowed_parallelism, count);
+    if (count > tbb::info::default_concurrency())
+      raised_limit.emplace(tbb::global_control::max_allowed_parallelism, count);
   }
 
   std::optional<tbb::global_control> raised_limit;

@@ -18,8 +18,8 @@ inline constexpr int kMaxBlocks = 512;
 inline constexpr int kRowCost = 4;
 
 /// Tables larger than this are gathered from with prefetches, this many entries ahead.
-inline constexpr std::int64_t kCachedTableBytes = std::int64_t{1} << 20;
-inline constexpr int kPrefetchDistance = 24;
+inline constexpr std::int64_t kCachedTableBytes = std::int64_t{1} << 19;
+inline constexpr int kPrefetchDistance = 16;
 
 /// Philox calls made together, so that they fill vectors even where rows are short.
 inline constexpr int kDrawBatch = 256;

@@ -39,7 +39,8 @@ HWY_INLINE const int* columns_ahead(const Csr& csr, std::int64_t row_bytes, int 
 
 /// kCount adjacent vectors: one from each of kCount heads, or all from one head.
 template <class D, int kSets, int kCount, bool kAcrossHeads, class Stored>
-HWY_INLINE void sum_tile(const WeightedSum& args, const Stored* table, int head, int channel, float* HWY_RESTRICT sums) {
+HWY_INLINE void sum_tile(const WeightedSum& args, const Stored* table, int head, int channel,
+                         float* HWY_RESTRICT sums) {
   constexpr int kLanes = kLanesOf<D>;
   const D d;
   constexpr int kLine = 64 / sizeof(Stored);
@@ -79,30 +80,45 @@ HWY_INLINE void cover(int first, int count, const Tile& tile) {
 }
 
 template <class D, int kSets, class Stored>
-HWY_NOINLINE void weighted_sum_with(const WeightedSum& args, const Stored* table, float* HWY_RESTRICT sums) {
+HWY_INLINE void weighted_sum_with(const WeightedSum& args, const Stored* table, float* HWY_RESTRICT sums) {
   constexpr int kLanes = kLanesOf<D>;
   constexpr int kLargest = 8 / kSets;  // Eight accumulators hide the latency of a multiply-add and leave registers.
   if (args.stride == kLanes && args.head_step == kLanes) {
-    cover<kLargest>(0, args.heads, [&](auto size, int head) HWY_ATTR {
+    cover<kLargest>(0, args.heads, [&](auto size, int head) FLASHGAT_INLINE_LAMBDA {
       sum_tile<D, kSets, decltype(size)::value, true>(args, table, head, 0, sums);
     });
     return;
   }
   for (int head = 0; head < args.heads; ++head) {
-    cover<kLargest>(0, args.stride / kLanes, [&](auto size, int vector) HWY_ATTR {
+    cover<kLargest>(0, args.stride / kLanes, [&](auto size, int vector) FLASHGAT_INLINE_LAMBDA {
       sum_tile<D, kSets, decltype(size)::value, false>(args, table, head, vector * kLanes, sums);
     });
   }
 }
 
 template <int kSets, class Stored>
-HWY_INLINE void weighted_sum(const WeightedSum& args, const Stored* table, float* sums) {
-  if (args.stride % 16 == 0) {
+HWY_INLINE void weighted_sum_inline(const WeightedSum& args, const Stored* table, float* sums) {
+  if (kLanesOf<Floats<16>> == 16 && args.stride % 16 == 0) {
     weighted_sum_with<Floats<16>, kSets>(args, table, sums);
-  } else if (args.stride % 8 == 0) {
+  } else if (kLanesOf<Octet> == 8 && args.stride % 8 == 0) {
     weighted_sum_with<Octet, kSets>(args, table, sums);
   } else {
     weighted_sum_with<Floats<4>, kSets>(args, table, sums);
+  }
+}
+
+template <int kSets, class Stored>
+HWY_NOINLINE void weighted_sum_shared(const WeightedSum& args, const Stored* table, float* sums) {
+  weighted_sum_inline<kSets>(args, table, sums);
+}
+
+/// Inlined only for a fixed Geometry, where all but one of its loops fold away.
+template <class G, int kSets, class Stored>
+HWY_INLINE void weighted_sum(const WeightedSum& args, const Stored* table, float* sums) {
+  if constexpr (G::kFixed) {
+    weighted_sum_inline<kSets>(args, table, sums);
+  } else {
+    weighted_sum_shared<kSets>(args, table, sums);
   }
 }
 

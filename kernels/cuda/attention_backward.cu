@@ -20,14 +20,15 @@ __device__ float4 undo_epilogue(const Attention& args, const float* output_gradi
       // ELU' = min(ELU, 0) + 1. The output is ELU times the factor, so this gives ELU' times the factor.
       factors = factors + map(load_constant(args.output + at), [](float output) { return fminf(output, 0); });
     }
-    sum = sum + factors * load_constant(output_gradients + at);
+    sum = sum + factors * load(output_gradients + at);
   }
   return sum;
 }
 
 __global__ void __launch_bounds__(kBlock)
-    target_gradients_kernel(const __grid_constant__ Attention args, const __grid_constant__ AttentionGradients gradients,
-                            const __grid_constant__ Tiling tiling, GridSum<1> grid_sum) {
+    target_gradients_kernel(const __grid_constant__ Attention args,
+                            const __grid_constant__ AttentionGradients gradients, const __grid_constant__ Tiling tiling,
+                            GridSum<1> grid_sum) {
   const bool averaged = args.epilogue.average_heads;
   const float head_share = averaged ? 1.0F / static_cast<float>(tiling.heads) : 1.0F;
   const int head_tile = static_cast<int>(blockIdx.y);
@@ -43,10 +44,12 @@ __global__ void __launch_bounds__(kBlock)
         const float4 total = undo_epilogue(args, gradients.output, target, offset);
         bias[0] = bias[0] + total;
         // The dots take it as rounded, or the softmax's gradients would no longer sum to zero.
-        const float4 gradient = store_rounded(gradient_precision(args.precision), gradients.heads,
-                                              std::int64_t{target} * args.output_width() + offset, head_share * total, owns_output);
+        const float4 gradient =
+            store_rounded(gradient_precision(args.precision), gradients.heads,
+                          std::int64_t{target} * args.output_width() + offset, head_share * total, owns_output);
         output_dot = dot(gradient, load_constant(row_of(args.tape.head_outputs + column.offset, target, tiling.width)));
-        score_gradient = dot(gradient, load_constant(row_of(args.tape.slope_terms + column.offset, target, tiling.width)));
+        score_gradient =
+            dot(gradient, load_constant(row_of(args.tape.slope_terms + column.offset, target, tiling.width)));
       }
       output_dot = tiling.sum_head(output_dot);
       score_gradient = tiling.sum_head(score_gradient);
@@ -71,7 +74,11 @@ struct AttentionBackward {
     float4 sloped_gradients{};  // a k w gradient
     float sloped_dots = 0;      // a w output_dot
   };
-  using Row = float;    // The source's score.
+  struct Row {
+    float source_score;
+    TableColumn<TargetRecord> records;
+    TableColumn<StoredGradient> gradients;
+  };
   using Carry = float;  // The lane's part of values . sloped_gradients, over the head's slices so far.
   static constexpr bool kHeadsInnermost = false;
   static constexpr bool kHasFactor = false;
@@ -84,27 +91,29 @@ struct AttentionBackward {
   __device__ bool is_masked() const { return args.dropout.enabled(); }
 
   __device__ Row begin(int source, const Column& column) const {
-    return __ldg(row_of(args.source_scores + column.head, source, tiling.score_stride));
+    const int offset = args.epilogue.average_heads ? column.channel : column.offset;
+    return {__ldg(row_of(args.source_scores + column.head, source, tiling.score_stride)),
+            {target_record(args.tape, tiling, 0, column.head), tiling.score_stride},
+            {static_cast<const StoredGradient*>(gradients.heads) + offset, output_width}};
   }
 
   __device__ Entry entry(int position, const Column& column) const {
     return edge_entry(gradients.outgoing, args.dropout, tiling, position, column);
   }
 
-  __device__ void add(State& state, Row source_score, const Entries& edges, const Column& column) const {
-    const StoredGradient* table = static_cast<const StoredGradient*>(gradients.heads) + (args.epilogue.average_heads ? column.channel : column.offset);
+  __device__ void add(State& state, const Row& row, const Entries& edges, const Column& column) const {
     StoredQuad<StoredGradient> rows[kLoadsInFlight];
     float4 records[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const int target = edges[i].column;
-      records[i] = edges[i].exists() ? load_constant(&target_record(args.tape, tiling, target, column.head)->score) : splat(0);
-      if (edges[i].exists()) rows[i] = StoredQuad<StoredGradient>::load(row_of(table, target, output_width));
+      records[i] = edges[i].exists() ? load_constant(&row.records[target]->score) : splat(0);
+      if (edges[i].exists()) rows[i] = StoredQuad<StoredGradient>::load(row.gradients[target]);
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const TargetRecord target{records[i].x, records[i].y, records[i].z, records[i].w};
-      const float raw = source_score + target.score;
+      const float raw = row.source_score + target.score;
       const float slope = leaky_relu_slope(raw, args.slope);
       const float weight = edges[i].exists() ? __expf(__fmul_rn(raw, slope) - target.maximum) * target.inverse_sum : 0;
       const float kept = edges[i].keeps(column) ? weight : 0;
@@ -124,7 +133,8 @@ struct AttentionBackward {
     if (column.first_slice) value_dot = 0;
     if (source >= 0 && column.inside) {
       store(row_of(gradients.values + column.offset, source, tiling.width), args.dropout.scale * state.gradients);
-      value_dot += dot(load_stored(args.precision, args.values, std::int64_t{source} * tiling.width + column.offset), state.sloped_gradients);
+      value_dot += dot(load_stored(args.precision, args.values, std::int64_t{source} * tiling.width + column.offset),
+                       state.sloped_gradients);
     }
     if (!column.last_slice) return;
     const float score_gradient = args.dropout.scale * tiling.sum_head(value_dot) - state.sloped_dots;

@@ -25,7 +25,11 @@ struct TrainingSoftmaxState : SoftmaxState {
 template <class Stored, bool kTraining>
 struct AttentionForward {
   using State = std::conditional_t<kTraining, TrainingSoftmaxState, SoftmaxState>;
-  using Row = float;     // The target's score.
+  struct Row {
+    float target_score;
+    TableColumn<float> source_scores;
+    TableColumn<Stored> values;
+  };
   using Carry = float4;  // The sum of the heads so far.
   static constexpr bool kHeadsInnermost = true;
   static constexpr bool kHasFactor = false;
@@ -35,29 +39,34 @@ struct AttentionForward {
 
   __device__ bool is_masked() const { return args.dropout.enabled(); }
 
-  __device__ Row begin(int target, const Column& column) const {
+  __device__ float target_score(int target, const Column& column) const {
     return __ldg(row_of(args.target_scores + column.head, target, tiling.score_stride));
+  }
+
+  __device__ Row begin(int target, const Column& column) const {
+    return {target_score(target, column),
+            {args.source_scores + column.head, tiling.score_stride},
+            {static_cast<const Stored*>(args.values) + column.offset, tiling.width}};
   }
 
   __device__ Entry entry(int position, const Column& column) const {
     return edge_entry(args.incoming, args.dropout, tiling, position, column);
   }
 
-  __device__ void add(State& state, Row target_score, const Entries& edges, const Column& column) const {
-    const Stored* table = static_cast<const Stored*>(args.values) + column.offset;
+  __device__ void add(State& state, const Row& row, const Entries& edges, const Column& column) const {
     StoredQuad<Stored> values[kLoadsInFlight];
     float raw[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const int source = edges[i].column;
-      raw[i] = edges[i].exists() ? __ldg(row_of(args.source_scores + column.head, source, tiling.score_stride)) : 0;
-      if (edges[i].exists()) values[i] = StoredQuad<Stored>::load(row_of(table, source, tiling.width));
+      raw[i] = edges[i].exists() ? __ldg(row.source_scores[source]) : 0;
+      if (edges[i].exists()) values[i] = StoredQuad<Stored>::load(row.values[source]);
     }
     float scores[kLoadsInFlight];
     float maximum = state.maximum;
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
-      raw[i] += target_score;
+      raw[i] += row.target_score;
       // Rounded here, not fused into the subtraction below, so that the largest score gets a weight of exactly 1.
       scores[i] = edges[i].exists() ? __fmul_rn(raw[i], leaky_relu_slope(raw[i], args.slope)) : -INFINITY;
       maximum = fmaxf(maximum, scores[i]);
@@ -89,7 +98,7 @@ struct AttentionForward {
 
   __device__ void finish(int target, const Column& column, const State& state, Carry& head_sum) const {
     const bool stores = target >= 0 && column.inside;
-    const float inverse_sum = state.sum > 0 ? 1 / state.sum : 0;
+    const float inverse_sum = state.sum > 0 ? __fdividef(1, state.sum) : 0;
     const float4 output = inverse_sum * args.dropout.scale * state.values;
     if constexpr (kTraining) {
       if (stores) write_tape(target, column, state, inverse_sum, output);
@@ -124,7 +133,8 @@ struct AttentionForward {
     store(row_of(args.tape.slope_terms + column.offset, target, tiling.width),
           (args.slope - 1) * inverse_sum * slope_term);
     if (column.leads_head && column.first_slice) {
-      *target_record(args.tape, tiling, target, column.head) = {begin(target, column), state.maximum, inverse_sum, 0};
+      *target_record(args.tape, tiling, target, column.head) = {target_score(target, column), state.maximum,
+                                                                inverse_sum, 0};
     }
   }
 
@@ -150,9 +160,12 @@ void attend_as(CudaBackend& backend, const Attention& attention) {
 
 void CudaBackend::attend(const Attention& attention) {
   switch (attention.precision) {
-    case Precision::kFloat32: return attend_as<float>(*this, attention);
-    case Precision::kBfloat16: return attend_as<__nv_bfloat16>(*this, attention);
-    case Precision::kFloat16: return attend_as<__half>(*this, attention);
+    case Precision::kFloat32:
+      return attend_as<float>(*this, attention);
+    case Precision::kBfloat16:
+      return attend_as<__nv_bfloat16>(*this, attention);
+    case Precision::kFloat16:
+      return attend_as<__half>(*this, attention);
   }
 }
 

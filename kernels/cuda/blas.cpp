@@ -28,7 +28,9 @@ class CudaBlas final : public Blas {
 
   void multiply(const DenseProduct& args) override {
     // cuBLAS is column-major, so it is asked for the transposed product: right' * left'.
-    const auto operation = [](const MatrixView<const float>& view) { return view.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+    const auto operation = [](const MatrixView<const float>& view) {
+      return view.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    };
     const float one = 1;
     const float zero = 0;
     check(cublasSgemmStridedBatched(handle_.get(), operation(args.right), operation(args.left), args.columns, args.rows,

@@ -25,9 +25,8 @@ __device__ void for_each_quad(const Classification& args, const Tiling& tiling, 
   }
 }
 
-__global__ void __launch_bounds__(kBlock)
-    classify_kernel(const __grid_constant__ Classification args, const __grid_constant__ Tiling tiling,
-                    GridSum<1> grid_sum) {
+__global__ void __launch_bounds__(kBlock) classify_kernel(const __grid_constant__ Classification args,
+                                                          const __grid_constant__ Tiling tiling, GridSum<1> grid_sum) {
   const float share = 1.0F / static_cast<float>(args.num_labelled);
   float4 sums[1] = {};  // x is the loss and y counts right answers.
   for_each_row(tiling, args.num_rows, [&](int row, bool exists) {

@@ -174,7 +174,8 @@ CsrBuffers CudaBackend::transpose(const Csr& matrix) {
   launch(*this, column_keys_kernel, blocks, matrix, keys.data());
   sort_keys(*this, keys, format.minor_bits, format.minor_bits + bits_for(matrix.num_columns));
 
-  CsrBuffers result = rows_from_keys(*this, keys.data(), matrix.num_entries, format, matrix.num_columns, matrix.num_rows);
+  CsrBuffers result =
+      rows_from_keys(*this, keys.data(), matrix.num_entries, format, matrix.num_columns, matrix.num_rows);
   result.ids = zeros<int>(matrix.num_entries);
   launch(*this, transposed_entries_kernel, blocks, matrix, keys.data(), result.columns.data(), result.ids.data());
   schedule(result);
@@ -199,7 +200,8 @@ void CudaBackend::schedule(CsrBuffers& matrix) {
   // Longest first: the tasks that share a warp are then alike, and the short ones fill the gaps at the end.
   const Buffer<Task> tasks = zeros<Task>(num_tasks);
   Buffer<Key> length_keys = zeros<Key>(num_tasks);
-  launch(*this, cut_rows_kernel, blocks_for(num_tasks), rows, starts.data(), num_tasks, tasks.data(), length_keys.data());
+  launch(*this, cut_rows_kernel, blocks_for(num_tasks), rows, starts.data(), num_tasks, tasks.data(),
+         length_keys.data());
   sort_keys(*this, length_keys, format.minor_bits, format.minor_bits + bits_for(matrix.chunk));
   matrix.tasks = zeros<Task>(num_tasks);
   launch(*this, order_tasks_kernel, blocks_for(num_tasks), tasks.data(), length_keys.data(), num_tasks,

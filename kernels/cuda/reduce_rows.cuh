@@ -19,8 +19,8 @@
 namespace flashgat::cuda {
 
 struct Entry {
-  int column = -1;        ///< Negative past the end of the task, or where the entry is dropped whole.
-  unsigned keep = ~0U;    ///< A bit for each head of the tile.
+  int column = -1;      ///< Negative past the end of the task, or where the entry is dropped whole.
+  unsigned keep = ~0U;  ///< A bit for each head of the tile.
   float factor = 0;
 
   __device__ bool exists() const { return column >= 0; }
@@ -28,6 +28,24 @@ struct Entry {
 };
 
 using Entries = Entry[kLoadsInFlight];
+
+/// One lane's column of a table that it gathers from.
+template <class T>
+class TableColumn {
+ public:
+  __device__ TableColumn(const T* first, int row_stride) : first_(first), row_bytes_(row_stride * sizeof(T)) {}
+
+  /// One instruction. Given the same in C++, nvcc pulls the lane's offset back out and spends ten on every load.
+  __device__ const T* operator[](int row) const {
+    const T* address = nullptr;
+    asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(row), "r"(row_bytes_), "l"(first_));
+    return address;
+  }
+
+ private:
+  const T* first_;
+  unsigned row_bytes_;
+};
 
 /// Entry::keep, from a function that gives the bits of heads 8 * call to 8 * call + 7.
 template <class KeepBits>
@@ -115,7 +133,7 @@ class RowReducer {
     constexpr int kBatch = kGroup > kLoadsInFlight ? kGroup : kLoadsInFlight;
     constexpr int kPerLane = kBatch / kGroup;
     const int length = task.end - task.begin;
-    const typename Pass::Row row = task.row >= 0 ? pass_.begin(task.row, column) : typename Pass::Row{};
+    const typename Pass::Row row = pass_.begin(max(task.row, 0), column);
     State state;
     for (int first = 0; first < longest; first += kBatch) {
       Entry mine[kPerLane];

@@ -8,7 +8,7 @@ struct SparseProductPass {
   struct State {
     float4 sum{};
   };
-  struct Row {};
+  using Row = TableColumn<float>;
   using Carry = RowScorer;
   static constexpr bool kHeadsInnermost = false;
   static constexpr bool kHasFactor = true;
@@ -17,7 +17,7 @@ struct SparseProductPass {
   Tiling tiling;
 
   __device__ bool is_masked() const { return args.mask.per_head; }
-  __device__ static Row begin(int /*row*/, const Column& /*column*/) { return {}; }
+  __device__ Row begin(int /*row*/, const Column& column) const { return {args.dense + column.offset, tiling.width}; }
 
   __device__ Entry entry(int position, const Column& column) const {
     Entry entry{.column = __ldg(args.matrix.columns + position), .factor = __ldg(args.entries + position)};
@@ -32,12 +32,12 @@ struct SparseProductPass {
     return entry;
   }
 
-  __device__ void add(State& state, Row /*row*/, const Entries& entries, const Column& column) const {
+  __device__ static void add(State& state, const Row& dense, const Entries& entries, const Column& column) {
     float4 rows[kLoadsInFlight];
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const bool counts = entries[i].exists() && entries[i].keeps(column);
-      rows[i] = counts ? load_constant(row_of(args.dense + column.offset, entries[i].column, tiling.width)) : splat(0);
+      rows[i] = counts ? load_constant(dense[entries[i].column]) : splat(0);
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) add_scaled(state.sum, entries[i].factor, rows[i]);

@@ -17,7 +17,9 @@ struct StoredQuad {
   std::conditional_t<sizeof(Stored) == sizeof(float), float4, uint2> bits{};
 
   /// Only for memory that the running kernel does not write.
-  __device__ static StoredQuad load(const Stored* address) { return {__ldg(reinterpret_cast<const decltype(bits)*>(address))}; }
+  __device__ static StoredQuad load(const Stored* address) {
+    return {__ldg(reinterpret_cast<const decltype(bits)*>(address))};
+  }
   __device__ void store(Stored* address) const { *reinterpret_cast<decltype(bits)*>(address) = bits; }
 
   __device__ static StoredQuad round(float4 value) {
@@ -57,20 +59,25 @@ struct StoredQuad {
 };
 
 /// Rounds the quad, stores it at element `index` if `stores`, and returns it as rounded.
-__device__ inline float4 store_rounded(Precision precision, void* table, std::int64_t index, float4 value, bool stores = true) {
+__device__ inline float4 store_rounded(Precision precision, void* table, std::int64_t index, float4 value,
+                                       bool stores = true) {
   const auto store_as = [&]<class Stored>(Stored* typed) {
     const auto quad = StoredQuad<Stored>::round(value);
     if (stores) quad.store(typed + index);
     return quad.value();
   };
   if (precision == Precision::kFloat32) return store_as(static_cast<float*>(table));
-  return precision == Precision::kFloat16 ? store_as(static_cast<__half*>(table)) : store_as(static_cast<__nv_bfloat16*>(table));
+  return precision == Precision::kFloat16 ? store_as(static_cast<__half*>(table))
+                                          : store_as(static_cast<__nv_bfloat16*>(table));
 }
 
 __device__ inline float4 load_stored(Precision precision, const void* table, std::int64_t index) {
-  const auto load_as = [&]<class Stored>(const Stored* typed) { return StoredQuad<Stored>::load(typed + index).value(); };
+  const auto load_as = [&]<class Stored>(const Stored* typed) {
+    return StoredQuad<Stored>::load(typed + index).value();
+  };
   if (precision == Precision::kFloat32) return load_as(static_cast<const float*>(table));
-  return precision == Precision::kFloat16 ? load_as(static_cast<const __half*>(table)) : load_as(static_cast<const __nv_bfloat16*>(table));
+  return precision == Precision::kFloat16 ? load_as(static_cast<const __half*>(table))
+                                          : load_as(static_cast<const __nv_bfloat16*>(table));
 }
 
 }  // namespace flashgat::cuda

@@ -28,8 +28,8 @@ class GridSum {
   GridSum(CudaBackend& backend, const Tiling& tiling, int num_rows)
       : group_(tiling.group),
         grid_(std::clamp<unsigned>(blocks_for(std::int64_t{num_rows} * group_), 1, kMaxSumBlocks), tiling.head_tiles),
-        space_(backend.merge_space(std::size_t{4} * kCount * group_ * grid_.x * tiling.num_tiles(),
-                                   tiling.num_tiles())) {}
+        space_(
+            backend.merge_space(std::size_t{4} * kCount * group_ * grid_.x * tiling.num_tiles(), tiling.num_tiles())) {}
 
   dim3 grid() const { return grid_; }
 

@@ -32,12 +32,12 @@ struct Tiling {
   int stride;
   int width;
   int score_stride;
-  int head_lanes;       ///< Lanes that one head gets.
+  int head_lanes;  ///< Lanes that one head gets.
   int head_lanes_log2;
-  int group;            ///< Lanes that one row gets: 2, 4, 8, 16 or 32.
-  int tile_heads;       ///< Heads side by side in a tile.
-  int head_tiles;       ///< Tiles needed for all heads.
-  int slices;           ///< Tiles needed for all channels of a head.
+  int group;       ///< Lanes that one row gets: 2, 4, 8, 16 or 32.
+  int tile_heads;  ///< Heads side by side in a tile.
+  int head_tiles;  ///< Tiles needed for all heads.
+  int slices;      ///< Tiles needed for all channels of a head.
 
   explicit Tiling(HeadShape shape)
       : heads(shape.heads),

@@ -33,7 +33,8 @@ Values softmax_weights(const Attention& a) {
     weights[edge] = std::exp(weights[edge] - maxima[target]);
     sums[target] += weights[edge];
   });
-  for_each_edge_head(a, [&](std::size_t edge, std::size_t /*source*/, std::size_t target) { weights[edge] /= sums[target]; });
+  for_each_edge_head(
+      a, [&](std::size_t edge, std::size_t /*source*/, std::size_t target) { weights[edge] /= sums[target]; });
   return weights;
 }
 
@@ -44,7 +45,8 @@ Values attend(const Attention& a) {
   Values output(a.target_scores.size() * a.channels);
   for_each_edge_head(a, [&](std::size_t edge, std::size_t source, std::size_t target) {
     for (std::size_t c = 0; c < a.channels; ++c) {
-      output[target * a.channels + c] += weights[edge] * factor_at(a.edge_factors, edge) * a.values[source * a.channels + c];
+      output[target * a.channels + c] +=
+          weights[edge] * factor_at(a.edge_factors, edge) * a.values[source * a.channels + c];
     }
   });
   return output;
@@ -78,14 +80,16 @@ Values attend_all_pairs(const Graph& graph, const Values& projected, const Value
   const std::size_t nodes = graph.num_targets;
   const std::size_t channels = vector.size() / 2;
   std::vector<bool> adjacent(nodes * nodes);
-  for (std::size_t edge = 0; edge < graph.sources.size(); ++edge) adjacent[graph.targets[edge] * nodes + graph.sources[edge]] = true;
+  for (std::size_t edge = 0; edge < graph.sources.size(); ++edge)
+    adjacent[graph.targets[edge] * nodes + graph.sources[edge]] = true;
 
   Values output(nodes * channels);
   for (std::size_t i = 0; i < nodes; ++i) {
     Values row(nodes);
     for (std::size_t j = 0; j < nodes; ++j) {
       double score = 0;
-      for (std::size_t c = 0; c < 2 * channels; ++c) score += vector[c] * projected[(c < channels ? i : j) * channels + c % channels];
+      for (std::size_t c = 0; c < 2 * channels; ++c)
+        score += vector[c] * projected[(c < channels ? i : j) * channels + c % channels];
       row[j] = adjacent[i * nodes + j] ? leaky_relu(score, slope) : -kInfinity;
     }
     const double maximum = std::ranges::max(row);

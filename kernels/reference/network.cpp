@@ -27,7 +27,8 @@ class LayerPass {
     });
     attention_.source_scores = scores(tensors.source_vector, tensors.source_bias);
     attention_.target_scores = scores(tensors.target_vector, tensors.target_bias);
-    for (std::size_t i = 0; i < projected_.size(); ++i) attention_.values.push_back(projected_[i] * factor_at(layer.value_factors, i));
+    for (std::size_t i = 0; i < projected_.size(); ++i)
+      attention_.values.push_back(projected_[i] * factor_at(layer.value_factors, i));
 
     const Values heads = attend(attention_);
     for (std::size_t i = 0; i < heads.size(); ++i) output_[output_index(i)] += head_share_ * heads[i];
@@ -73,27 +74,33 @@ class LayerPass {
   void for_each_product(Visit visit) const {
     for (std::size_t i = 0; i < nodes_ * width_; ++i) {
       for (std::size_t k = 0; k < inputs_; ++k) {
-        visit(i, i % width_ * inputs_ + k, i / width_ * inputs_ + k, factor_at(layer_.input_factors, i / layer_.channels * inputs_ + k));
+        visit(i, i % width_ * inputs_ + k, i / width_ * inputs_ + k,
+              factor_at(layer_.input_factors, i / layer_.channels * inputs_ + k));
       }
     }
   }
 
-  std::size_t output_index(std::size_t head_element) const { return head_element / width_ * outputs_ + head_element % outputs_; }
+  std::size_t output_index(std::size_t head_element) const {
+    return head_element / width_ * outputs_ + head_element % outputs_;
+  }
 
   Values scores(const Values& vector, const Values& bias) const {
     Values result(nodes_ * layer_.heads);
-    for (std::size_t i = 0; i < projected_.size(); ++i) result[i / layer_.channels] += projected_[i] * vector[i % width_];
+    for (std::size_t i = 0; i < projected_.size(); ++i)
+      result[i / layer_.channels] += projected_[i] * vector[i % width_];
     for (std::size_t i = 0; i < result.size() && !bias.empty(); ++i) result[i] += bias[i % layer_.heads];
     return result;
   }
 
-  void scores_backward(const Sums& gradient, const Values& vector, Values& projected, Sums& vector_sums, Sums& bias_sums) const {
+  void scores_backward(const Sums& gradient, const Values& vector, Values& projected, Sums& vector_sums,
+                       Sums& bias_sums) const {
     vector_sums.resize(width_);
     for (std::size_t i = 0; i < projected.size(); ++i) {
       projected[i] += gradient[i / layer_.channels].value * vector[i % width_];
       vector_sums[i % width_].add(projected_[i], gradient[i / layer_.channels]);
     }
-    for (std::size_t i = 0; i < gradient.size() && !bias_sums.empty(); ++i) bias_sums[i % layer_.heads].add(1, gradient[i]);
+    for (std::size_t i = 0; i < gradient.size() && !bias_sums.empty(); ++i)
+      bias_sums[i % layer_.heads].add(1, gradient[i]);
   }
 
   const Layer& layer_;
@@ -118,7 +125,8 @@ Values negative_log_likelihood(const Values& logits, const std::vector<int>& lab
     for (const double logit : row) sum += std::exp(logit - maximum);
     loss += (maximum + std::log(sum) - row[labels[node]]) / count;
     for (std::size_t c = 0; c < classes; ++c) {
-      gradient[node * classes + c] = (std::exp(row[c] - maximum) / sum - (std::cmp_equal(c, labels[node]) ? 1 : 0)) / count;
+      gradient[node * classes + c] =
+          (std::exp(row[c] - maximum) / sum - (std::cmp_equal(c, labels[node]) ? 1 : 0)) / count;
     }
   }
   return gradient;
@@ -126,14 +134,17 @@ Values negative_log_likelihood(const Values& logits, const std::vector<int>& lab
 
 }  // namespace
 
-Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const Values& features, const std::vector<int>& labels) {
+Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const Values& features,
+                    const std::vector<int>& labels) {
   std::vector<LayerPass> passes;
   passes.reserve(layers.size());
-  for (const Layer& layer : layers) passes.emplace_back(layer, graph, passes.empty() ? features : passes.back().output());
+  for (const Layer& layer : layers)
+    passes.emplace_back(layer, graph, passes.empty() ? features : passes.back().output());
 
   Evaluation result{.logits = passes.back().output(), .gradients = std::vector<LayerTensors<Sums>>(layers.size())};
   Values gradient = result.logit_gradients = negative_log_likelihood(result.logits, labels, result.loss);
-  for (std::size_t layer = layers.size(); layer-- > 0;) gradient = passes[layer].backward(gradient, result.gradients[layer]);
+  for (std::size_t layer = layers.size(); layer-- > 0;)
+    gradient = passes[layer].backward(gradient, result.gradients[layer]);
   return result;
 }
 

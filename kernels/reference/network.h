@@ -39,6 +39,7 @@ struct Evaluation {
   std::vector<LayerTensors<Sums>> gradients;
 };
 
-Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const Values& features, const std::vector<int>& labels);
+Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const Values& features,
+                    const std::vector<int>& labels);
 
 }  // namespace flashgat::reference

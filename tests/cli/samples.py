@@ -8,7 +8,10 @@ NODES, FEATURES, CLASSES = 90, 12, 3
 
 def rows():
     draw = random.Random(1)
-    return [[int(draw.random() < (0.6 if f % CLASSES == n % CLASSES else 0.1)) for f in range(FEATURES)] for n in range(NODES)]
+    return [
+        [int(draw.random() < (0.6 if f % CLASSES == n % CLASSES else 0.1)) for f in range(FEATURES)]
+        for n in range(NODES)
+    ]
 
 
 def edges():
@@ -16,7 +19,9 @@ def edges():
 
 
 def content_text():
-    return "".join("\t".join([f"p{node}", *map(str, row), f"class_{node % CLASSES}"]) + "\n" for node, row in enumerate(rows()))
+    return "".join(
+        "\t".join([f"p{node}", *map(str, row), f"class_{node % CLASSES}"]) + "\n" for node, row in enumerate(rows())
+    )
 
 
 def cites_text():
@@ -76,7 +81,9 @@ def sparse_pickle(matrix, width=FEATURES):
 
 
 def graph_pickle(pairs):
-    lists = b"".join(_integer(node) + b"](" + b"".join(_integer(b) for a, b in pairs if a == node) + b"e" for node in range(NODES))
+    lists = b"".join(
+        _integer(node) + b"](" + b"".join(_integer(b) for a, b in pairs if a == node) + b"e" for node in range(NODES)
+    )
     return _pickle(b"ccollections\ndefaultdict\n" + _tuple(b"c__builtin__\nlist\n") + b"R(" + lists + b"u")
 
 

@@ -24,7 +24,10 @@ class Bench(CommandTest):
     def exported(self, graph, device=DEVICE):
         result = self.run_command("--device", device, "--graph", graph, "--export", "out", program=BENCH)
         self.assertEqual(result.returncode, 0, result.stderr)
-        return [list(array.array("i", (self.folder / "out" / f"{name}.int32").read_bytes())) for name in ("offsets", "sources")]
+        return [
+            list(array.array("i", (self.folder / "out" / f"{name}.int32").read_bytes()))
+            for name in ("offsets", "sources")
+        ]
 
     def test_every_method_passes_its_check(self):
         work = "plan,gather,forward,forward_backward,layer"
@@ -39,7 +42,21 @@ class Bench(CommandTest):
         data = samples.write_planetoid(self.folder / "data")
         self.assertEqual(len(self.cases("--graph", data, "--work", "epoch,training")), 5)
         for precision in ("bf16", "fp16"):
-            self.assertEqual(len(self.cases("--graph", data, "--work", "forward_backward,layer", "--method", "fused", "--precision", precision)), 2)
+            self.assertEqual(
+                len(
+                    self.cases(
+                        "--graph",
+                        data,
+                        "--work",
+                        "forward_backward,layer",
+                        "--method",
+                        "fused",
+                        "--precision",
+                        precision,
+                    )
+                ),
+                2,
+            )
 
     def test_a_baseline_that_cannot_fit_says_so(self):
         cases = self.cases("--graph", "grid:300", "--work", "forward", "--method", "dense-concat")

@@ -24,7 +24,9 @@ class Training(CommandTest):
     def test_json_sums_up_the_runs(self):
         result = self.train("--epochs", 5, "--runs", 2, "--seed", 10)
         first, second = (run["test_accuracy"] for run in result["runs"])
-        self.assertEqual([result[key] for key in ("device", "nodes", "features", "classes", "epochs")], ["cpu", 2708, 1433, 7, 5])
+        self.assertEqual(
+            [result[key] for key in ("device", "nodes", "features", "classes", "epochs")], ["cpu", 2708, 1433, 7, 5]
+        )
         self.assertEqual([run["seed"] for run in result["runs"]], [10, 11])
         self.assertAlmostEqual(result["test_accuracy"], (first + second) / 2)
         self.assertAlmostEqual(result["test_accuracy_std"], abs(first - second) / 2**0.5)
@@ -54,14 +56,25 @@ class Training(CommandTest):
             self.assertIn(shape, self.run_command("train", "--epochs", 1, *options.split()).stdout)
 
     def test_takes_the_flags_of_pygat(self):
-        theirs = "--no-cuda --fastmode --sparse --seed 72 --epochs 5 --lr 0.01 --weight_decay 5e-3 --hidden 4 --nb_heads 2"
+        theirs = (
+            "--no-cuda --fastmode --sparse --seed 72 --epochs 5 --lr 0.01 --weight_decay 5e-3 --hidden 4 --nb_heads 2"
+        )
         result = self.run_command("train", *theirs.split(), "--dropout=0.5", "--alpha", "-0.1", "--patience", 9)
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertIn("2x4", result.stdout)
         self.assertIn("--sparse changes nothing", result.stdout)
 
     def test_each_training_option_has_an_effect(self):
-        changes = ["", "--lr 0.5", "--weight_decay 0", "--dropout 0.1", "--alpha 0.5", "--fastmode", "--lr 0.5 --patience 1", "--recipe pyg"]
+        changes = [
+            "",
+            "--lr 0.5",
+            "--weight_decay 0",
+            "--dropout 0.1",
+            "--alpha 0.5",
+            "--fastmode",
+            "--lr 0.5 --patience 1",
+            "--recipe pyg",
+        ]
         logs = set()
         for change in changes:
             self.train("--epochs", 40, "--log", "log.csv", *change.split())
@@ -90,7 +103,9 @@ class Training(CommandTest):
         reader, terminal = pty.openpty()
         self.addCleanup(os.close, reader)
         self.addCleanup(os.close, terminal)
-        subprocess.run([PROGRAM, "train", "--no-cuda", "--epochs", "2"], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+        subprocess.run(
+            [PROGRAM, "train", "--no-cuda", "--epochs", "2"], stdout=subprocess.DEVNULL, stderr=terminal, check=True
+        )
         self.assertIn(b"epoch 1: loss", os.read(reader, 4096))
 
     def test_class_names_survive_other_rows_and_a_missing_class(self):
@@ -162,7 +177,11 @@ class Refusals(CommandTest):
             self.assert_refused([flag, path, "--epochs", 10**9, "--patience", 10**9], path, timeout=20)
 
     def test_a_failed_write_keeps_the_old_model(self):
-        self.assert_refused(["--epochs", 1], "File too large", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)))
+        self.assert_refused(
+            ["--epochs", 1],
+            "File too large",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
+        )
 
     def test_divergence(self):
         self.assert_refused(["--lr", "1e30"], "diverged")

@@ -16,7 +16,9 @@ class Linqs(CommandTest):
         (folder / "._tiny.content").write_bytes(b"\0\5\26\7")
         result = self.train(folder, *QUICK)
         self.assertEqual([result[key] for key in ("nodes", "edges", "features", "classes")], [90, 360, 12, 3])
-        archives = [shutil.make_archive(self.folder / "packed", kind, folder.parent) for kind in ("gztar", "zip", "tar")]
+        archives = [
+            shutil.make_archive(self.folder / "packed", kind, folder.parent) for kind in ("gztar", "zip", "tar")
+        ]
         paths = [folder, folder.parent, folder / "tiny", folder / "tiny.cites", *archives]
         self.assertEqual(len({self.model_bytes(path, *QUICK) for path in paths}), 1)
 
@@ -29,7 +31,9 @@ class Linqs(CommandTest):
             lambda text: "\n" + text.replace("\n", "\t\n\n"),
             lambda text: text.rstrip().replace("\t1\t", "\t1.0\t").replace("\t0\t", "\t0e0\t"),
         ):
-            folder = samples.write_linqs(self.folder / "data", change(samples.content_text()), change(samples.cites_text()))
+            folder = samples.write_linqs(
+                self.folder / "data", change(samples.content_text()), change(samples.cites_text())
+            )
             self.assertEqual(self.model_bytes(folder, *QUICK), expected)
 
     def test_names_the_file_and_line_of_a_fault(self):
@@ -74,7 +78,9 @@ class Planetoid(CommandTest):
         shuffled = list(range(60, samples.NODES))
         random.Random(2).shuffle(shuffled)
         ordered = self.train(samples.write_planetoid(self.folder / "ordered"), *QUICK)
-        self.assertEqual(self.train(samples.write_planetoid(self.folder / "shuffled", shuffled), *QUICK)["runs"], ordered["runs"])
+        self.assertEqual(
+            self.train(samples.write_planetoid(self.folder / "shuffled", shuffled), *QUICK)["runs"], ordered["runs"]
+        )
 
     def test_keeps_nodes_without_rows(self):
         folder = samples.write_planetoid(self.folder / "data", range(65, samples.NODES))

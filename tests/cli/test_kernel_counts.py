@@ -15,16 +15,23 @@ class KernelCounts(SimulatedTest):
         """The counts of the forward kernel and of the backward one."""
         arguments = ["--graph", graph, "--shape", shape, "--work", "forward_backward", "--method", "fused", *options]
         prefix = self.simulator("--stats=stats.json")["prefix"]
-        result = self.run_command(*arguments, "--benchmark_min_time=0", program=Path(PROGRAM).with_name("flashgat_bench"), prefix=prefix)
+        result = self.run_command(
+            *arguments, "--benchmark_min_time=0", program=Path(PROGRAM).with_name("flashgat_bench"), prefix=prefix
+        )
         self.assertEqual(result.returncode, 0, result.stdout)
         kernels = json.loads((self.folder / "stats.json").read_text())["kernels"]
-        return [next(k for k in kernels if re.search(f"reduce_rows_kernel<.*Attention{name}", k["name"])) for name in ("Forward", "Backward")]
+        return [
+            next(k for k in kernels if re.search(f"reduce_rows_kernel<.*Attention{name}", k["name"]))
+            for name in ("Forward", "Backward")
+        ]
 
     def test_touches_little_more_than_one_row_for_each_edge(self):
         nodes, degree = 700, 100
         for shape, row_bytes, limits in (("8x8", 256, (1.25, 1.65)), ("4x32", 512, (1.25, 1.25))):
             for kernel, limit in zip(self.gathers(f"even:{nodes}:{nodes * degree}", shape), limits, strict=True):
-                ratio = kernel["global_sectors"] / kernel["launches"] / (nodes * (degree + 1) * row_bytes / SECTOR_BYTES)
+                ratio = (
+                    kernel["global_sectors"] / kernel["launches"] / (nodes * (degree + 1) * row_bytes / SECTOR_BYTES)
+                )
                 print(f"{shape}: {ratio:.3f} row gathers an edge")
                 self.assertLessEqual(ratio, limit, kernel["name"])
 

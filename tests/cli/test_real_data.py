@@ -10,7 +10,11 @@ GOLDEN = SHARED / "golden"
 
 class RealData(CommandTest):
     def test_reads_each_data_set_and_trains_on_it(self):
-        for name, expected in (("cora", [2708, 10556, 1433, 7]), ("citeseer", [3327, 9104, 3703, 6]), ("pubmed", [19717, 88648, 500, 3])):
+        for name, expected in (
+            ("cora", [2708, 10556, 1433, 7]),
+            ("citeseer", [3327, 9104, 3703, 6]),
+            ("pubmed", [19717, 88648, 500, 3]),
+        ):
             result = self.train(name, *DATA, "--epochs", 8)
             self.assertEqual([result[key] for key in ("nodes", "edges", "features", "classes")], expected)
             self.assertGreater(result["test_accuracy"], 1.2 / result["classes"])
@@ -23,11 +27,16 @@ class RealData(CommandTest):
     def test_follows_pygat_step_by_step(self):
         options = ["--recipe", "pygat", "--init", GOLDEN / "pygat_initial.safetensors", "--dropout", 0, "--epochs", 20]
         self.train(SHARED / "data" / "linqs" / "cora.tgz", *options, "--log", "log.csv")
-        ours, theirs = (list(csv.DictReader(path.read_text().splitlines())) for path in (self.folder / "log.csv", GOLDEN / "pygat_steps.csv"))
+        ours, theirs = (
+            list(csv.DictReader(path.read_text().splitlines()))
+            for path in (self.folder / "log.csv", GOLDEN / "pygat_steps.csv")
+        )
         self.assertEqual(len(ours), len(theirs))
         for our_epoch, their_epoch in zip(ours, theirs):
             for column, value in their_epoch.items():
                 self.assertAlmostEqual(float(our_epoch[column]), float(value), delta=1e-4, msg=our_epoch)
 
     def test_refuses_a_model_for_other_data(self):
-        self.assert_refused(["citeseer", *DATA, "--init", GOLDEN / "official_cora.safetensors"], "1433 features", "3703")
+        self.assert_refused(
+            ["citeseer", *DATA, "--init", GOLDEN / "official_cora.safetensors"], "1433 features", "3703"
+        )

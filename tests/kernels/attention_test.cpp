@@ -11,7 +11,9 @@ namespace {
 
 FLASHGAT_BACKEND_SUITE(AttentionTest);
 
-std::string describe(HeadShape shape, float dropout) { return fmt::format("{}x{}, dropout {}", shape.heads, shape.channels, dropout); }
+std::string describe(HeadShape shape, float dropout) {
+  return fmt::format("{}x{}, dropout {}", shape.heads, shape.channels, dropout);
+}
 
 TEST_P(AttentionTest, MatchesTheReferenceAroundEveryBoundaryOfTheSchedule) {
   // The last degree needs two levels of merging, and leaves its last chunk without siblings.
@@ -28,7 +30,8 @@ TEST_P(AttentionTest, MatchesTheReferenceAroundEveryBoundaryOfTheSchedule) {
 
 TEST_P(AttentionTest, MatchesTheReferenceOnAnyShape) {
   Random random = seeded(2);
-  std::vector<HeadShape> shapes{{2, 2}, {2, 8}, {1, 41}, {3, 4}, {5, 16}, {9, 8}, {32, 4}, {33, 1}, {2, 600}, {1, 9000}};
+  std::vector<HeadShape> shapes{{2, 2}, {2, 8},  {1, 41}, {3, 4},   {5, 16},
+                                {9, 8}, {32, 4}, {33, 1}, {2, 600}, {1, 9000}};
   for (int i = 0; i < 20; ++i) shapes.push_back({1 + random.below(20), 1 + random.below(70)});
   for (const HeadShape shape : shapes) {
     const float dropout = random.below(2) == 0 ? 0 : 0.3F;
@@ -110,7 +113,8 @@ TEST_P(AttentionTest, SumsAHubWithoutDrift) {
     if (precision != Precision::kFloat32) run.store_as(precision);
     return run.infer()[0];
   };
-  for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16, Precision::kFloat16}) EXPECT_NEAR(hub(1, precision), 1, 2e-7);
+  for (const Precision precision : {Precision::kFloat32, Precision::kBfloat16, Precision::kFloat16})
+    EXPECT_NEAR(hub(1, precision), 1, 2e-7);
   EXPECT_NEAR(hub(0.1, Precision::kFloat32), 0.1, 2e-7);
 }
 
@@ -141,7 +145,8 @@ TEST_P(AttentionTest, SumsHalfPrecisionInFloat32) {
 
 TEST_P(AttentionTest, RoundsHalfPrecisionToNearestEven) {
   for (const auto& [precision, step] : {std::pair(Precision::kBfloat16, 0x1p-7), {Precision::kFloat16, 0x1p-10}}) {
-    AttentionRun run(backend(), {}, unit_layer({1 + 0.5 * step, 1 + 1.5 * step, -1 - 0.75 * step, 2 - 0.25 * step}, 0), 0, {.self_loops = true});
+    AttentionRun run(backend(), {}, unit_layer({1 + 0.5 * step, 1 + 1.5 * step, -1 - 0.75 * step, 2 - 0.25 * step}, 0),
+                     0, {.self_loops = true});
     run.store_as(precision);
     EXPECT_EQ(run.infer(), (Values{1, 1 + 2 * step, -1 - step, 2}));
   }
@@ -164,7 +169,8 @@ TEST_P(AttentionTest, CountsDuplicateEdges) {
 }
 
 TEST_P(AttentionTest, ReplacesGivenLoopsByOneEach) {
-  AttentionRun run(backend(), edges_of({{2, 0}, {1, 1}, {0, 1}, {1, 1}}), unit_layer({1, 10, 100}, 0), 0, {.self_loops = true});
+  AttentionRun run(backend(), edges_of({{2, 0}, {1, 1}, {0, 1}, {1, 1}}), unit_layer({1, 10, 100}, 0), 0,
+                   {.self_loops = true});
   EXPECT_EQ(run.infer(), (Values{50.5, 5.5, 100}));
 }
 

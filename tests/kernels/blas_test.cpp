@@ -8,7 +8,8 @@ FLASHGAT_BACKEND_SUITE(BlasTest);
 
 template <class T>
 std::size_t index_of(const MatrixView<T>& view, std::size_t matrix, std::size_t row, std::size_t column) {
-  return matrix * view.batch_stride + (view.transposed ? column * view.row_stride + row : row * view.row_stride + column);
+  return matrix * view.batch_stride +
+         (view.transposed ? column * view.row_stride + row : row * view.row_stride + column);
 }
 
 /// The matrices of a batch lie side by side, as a layer's heads do.
@@ -27,25 +28,30 @@ void expect_right_product(Backend& backend, Blas& blas, DenseProduct args) {
       const int row = at / args.columns;
       const int column = at % args.columns;
       for (int k = 0; k < args.depth; ++k) {
-        expected[index_of(args.product, matrix, row, column)] += left[index_of(args.left, matrix, row, k)] * right[index_of(args.right, matrix, k, column)];
+        expected[index_of(args.product, matrix, row, column)] +=
+            left[index_of(args.left, matrix, row, k)] * right[index_of(args.right, matrix, k, column)];
       }
     }
   }
 
-  const std::array buffers{upload_padded(backend, left, {1, 1}), upload_padded(backend, right, {1, 1}), poisoned(backend, expected.size())};
+  const std::array buffers{upload_padded(backend, left, {1, 1}), upload_padded(backend, right, {1, 1}),
+                           poisoned(backend, expected.size())};
   args.left.data = buffers[0].data();
   args.right.data = buffers[1].data();
   args.product.data = buffers[2].data();
   blas.multiply(args);
-  EXPECT_TRUE(close(unpadded(backend.download(buffers[2]), {1, 1}), expected)) << args.rows << "x" << args.columns << "x" << args.depth;
+  EXPECT_TRUE(close(unpadded(backend.download(buffers[2]), {1, 1}), expected))
+      << args.rows << "x" << args.columns << "x" << args.depth;
 }
 
 TEST_P(BlasTest, MultipliesTheShapesOfBothPasses) {
   for (const int batch : {1, 3}) {
     expect_right_product(backend(), blas(), {1, 4, 4, batch});
     expect_right_product(backend(), blas(), {1100, 24, 72, batch});
-    expect_right_product(backend(), blas(), {.rows = 700, .columns = 72, .depth = 8, .batch = batch, .right = {.transposed = true}});
-    expect_right_product(backend(), blas(), {.rows = 300, .columns = 12, .depth = 1500, .batch = batch, .left = {.transposed = true}});
+    expect_right_product(backend(), blas(),
+                         {.rows = 700, .columns = 72, .depth = 8, .batch = batch, .right = {.transposed = true}});
+    expect_right_product(backend(), blas(),
+                         {.rows = 300, .columns = 12, .depth = 1500, .batch = batch, .left = {.transposed = true}});
   }
 }
 

@@ -43,7 +43,8 @@ TEST_P(ClassificationTest, MatchesTheFormulaForAnyNumberOfClasses) {
       const double* first = &logits[row * classes];
       double sum = 0;
       for (int c = 0; c < classes; ++c) sum += std::exp(first[c] + 1000);
-      for (int c = 0; c < classes; ++c) gradients[row * classes + c] = (std::exp(first[c] + 1000) / sum - (c == label ? 1 : 0)) / kLabelled;
+      for (int c = 0; c < classes; ++c)
+        gradients[row * classes + c] = (std::exp(first[c] + 1000) / sum - (c == label ? 1 : 0)) / kLabelled;
       loss += (std::log(sum) - (first[label] + 1000)) / kLabelled;
       if (std::max_element(first, first + classes) == first + label) accuracy += 1 / kLabelled;
     }

@@ -36,7 +36,8 @@ TEST_P(LargeTest, ReachesRowsPastTwoToThe31Floats) {
                                      .source_scores = table(std::size_t{kSources} * 8),
                                      .target_scores = table(8)};
   backend().attend_backward(attention, gradients);
-  EXPECT_EQ(backend().read(row_of(gradients.values, kSources - 1, shape.width()), width), std::vector<float>(width, 1.5F));
+  EXPECT_EQ(backend().read(row_of(gradients.values, kSources - 1, shape.width()), width),
+            std::vector<float>(width, 1.5F));
   // slope * weight * gradient . (value - output)
   EXPECT_FLOAT_EQ(backend().read(row_of(gradients.source_scores, kSources - 1, 8), 8)[7], 0.2F * 0.5F * 128 * 3 * 3);
 }

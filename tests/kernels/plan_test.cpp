@@ -39,7 +39,9 @@ TEST_P(PlanTest, AppliesEveryCombinationOfRules) {
   const Edges edges = random_edges(random, 64, 64, {200, 40});
   for (int bits = 0; bits < 8; ++bits) {
     const EdgeRules rules{(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0};
-    EXPECT_EQ(entries_of(backend(), plan_graph(backend(), edges, 64, 64, rules).view()), expected_entries(edges, 64, rules)) << bits;
+    EXPECT_EQ(entries_of(backend(), plan_graph(backend(), edges, 64, 64, rules).view()),
+              expected_entries(edges, 64, rules))
+        << bits;
   }
 }
 
@@ -56,7 +58,8 @@ TEST_P(PlanTest, SortsAndTransposesAGraphTooLargeForOneBlock) {
   EXPECT_EQ(outgoing.num_rows, 9000);
   EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), entries.size());
   EXPECT_TRUE(std::ranges::is_sorted(transposed));
-  for (std::size_t at = 0; at < ids.size(); ++at) ASSERT_EQ(entries[ids[at]], std::pair(transposed[at].second, transposed[at].first));
+  for (std::size_t at = 0; at < ids.size(); ++at)
+    ASSERT_EQ(entries[ids[at]], std::pair(transposed[at].second, transposed[at].first));
 }
 
 TEST_P(PlanTest, SchedulesEveryEntryOnceInBoundedTasks) {
@@ -88,7 +91,8 @@ TEST_P(PlanTest, NamesTheFirstBadEdgeAndCarriesOn) {
 
 TEST_P(PlanTest, RefusesTooManyEdgesBeforeReadingAny) {
   const auto error = [&](std::int64_t count, EdgeRules rules) {
-    return error_of([&] { backend().group_by_target({.num_edges = count, .num_sources = 9, .num_targets = 9, .rules = rules}); });
+    return error_of(
+        [&] { backend().group_by_target({.num_edges = count, .num_sources = 9, .num_targets = 9, .rules = rules}); });
   };
   EXPECT_THAT(error(kMaxEntries - 8, {.self_loops = true}), HasSubstr("too many edges"));
   EXPECT_THAT(error(kMaxEntries / 2 + 1, {.undirected = true}), HasSubstr("too many edges"));

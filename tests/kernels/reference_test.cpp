@@ -15,14 +15,16 @@ Values random_factors(Random& random, std::size_t count) {
   return factors;
 }
 
-reference::Layer random_layer(Random& random, std::size_t inputs, std::size_t heads, std::size_t channels, bool average, std::size_t num_edges) {
+reference::Layer random_layer(Random& random, std::size_t inputs, std::size_t heads, std::size_t channels, bool average,
+                              std::size_t num_edges) {
   const std::size_t width = heads * channels;
   const auto values = [&](std::size_t count) { return random_values(random, count); };
   return {.heads = heads,
           .channels = channels,
           .average_heads = average,
           .elu = true,
-          .tensors = {values(width * inputs), values(width), values(width), values(heads), values(heads), values(average ? channels : width)},
+          .tensors = {values(width * inputs), values(width), values(width), values(heads), values(heads),
+                      values(average ? channels : width)},
           .input_factors = random_factors(random, kNodes * heads * inputs),
           .value_factors = random_factors(random, kNodes * width),
           .edge_factors = random_factors(random, num_edges * heads)};
@@ -33,7 +35,8 @@ TEST(Reference, PassesFiniteDifferences) {
   const Edges edges = random_edges(random, kNodes, kNodes, {9});
   const Values features = random_values(random, kNodes * 5);
   const std::vector<int> labels{0, 1, 2, -1, 0, 1, 2, -1, 0, 1, 2, 0};
-  std::vector layers{random_layer(random, 5, 2, 3, false, edges.size()), random_layer(random, 6, 2, 3, true, edges.size())};
+  std::vector layers{random_layer(random, 5, 2, 3, false, edges.size()),
+                     random_layer(random, 6, 2, 3, true, edges.size())};
   const auto evaluate = [&] { return reference::evaluate(layers, graph_of(edges), features, labels); };
   const reference::Evaluation analytic = evaluate();
 

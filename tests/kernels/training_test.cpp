@@ -19,7 +19,8 @@ std::string verdicts(StopRule rule, const std::vector<Metrics>& validation) {
 }
 
 TEST(EarlyStopping, FollowsEachRule) {
-  const std::vector<Metrics> epochs{{1, 0.5F}, {0.9F, 0.4F}, {0.9F, 0.5F}, {0.8F, 0.6F}, {2, 0.7F}, {2, 0.1F}, {2, 0.1F}, {0, 1}};
+  const std::vector<Metrics> epochs{{1, 0.5F}, {0.9F, 0.4F}, {0.9F, 0.5F}, {0.8F, 0.6F},
+                                    {2, 0.7F}, {2, 0.1F},    {2, 0.1F},    {0, 1}};
   EXPECT_EQ(verdicts(StopRule::kLoss, epochs), "kk-k--..");
   EXPECT_EQ(verdicts(StopRule::kAccuracy, epochs), "k-kkk--.");
   EXPECT_EQ(verdicts(StopRule::kLossAndAccuracy, epochs), "krkkr--.");
@@ -50,7 +51,8 @@ TEST_P(OptimiserTest, TakesAdamStepsKeepsTheBestAndThenChangesNothing) {
   // The loss never falls, so the first epoch is kept and the fourth is the last.
   const Buffer<TrainingState> state = backend().upload(std::vector{TrainingState{.current = {.validation = {2, 0}}}});
   for (int epoch = 0; epoch < 7; ++epoch) {
-    backend().adam({state.data(), 0.01F, 0.05F, kCount, parameters.data(), gradients.data(), first.data(), second.data()});
+    backend().adam(
+        {state.data(), 0.01F, 0.05F, kCount, parameters.data(), gradients.data(), first.data(), second.data()});
     backend().end_epoch({state.data(), {StopRule::kLoss, 3}, history.data(), kCount, parameters.data(), kept.data()});
   }
 
@@ -61,7 +63,8 @@ TEST_P(OptimiserTest, TakesAdamStepsKeepsTheBestAndThenChangesNothing) {
       const double total = gradient[i] + 0.05 * expected[i];
       means[i] = 0.9 * means[i] + 0.1 * total;
       squares[i] = 0.999 * squares[i] + 0.001 * total * total;
-      expected[i] -= 0.01 * means[i] / (1 - std::pow(0.9, step)) / (std::sqrt(squares[i] / (1 - std::pow(0.999, step))) + 1e-8);
+      expected[i] -=
+          0.01 * means[i] / (1 - std::pow(0.9, step)) / (std::sqrt(squares[i] / (1 - std::pow(0.999, step))) + 1e-8);
     }
     if (step == 1) {
       EXPECT_TRUE(close(unpadded(backend().download(kept), flat), expected));

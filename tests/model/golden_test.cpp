@@ -26,7 +26,8 @@ TEST_P(GoldenTest, GivesTheLogitsOfTheOfficialCoraModel) {
 
   const Values logits = read_rows(backend(), network.logits(), 2708, {1, 7});
   const std::string npy = read_file(shared / "golden/official_cora_logits.npy");
-  const Values expected = decode<double, float>(std::string_view(npy).substr(npy.size() - logits.size() * sizeof(float)));
+  const Values expected =
+      decode<double, float>(std::string_view(npy).substr(npy.size() - logits.size() * sizeof(float)));
   EXPECT_TRUE(close(logits, expected));
   for (std::size_t i = 0; i < logits.size(); ++i) ASSERT_NEAR(logits[i], expected[i], 1e-5) << i;
 }

@@ -14,8 +14,9 @@ using testing::HasSubstr;
 
 /// As many inputs as heads x channels, so that a missed transpose would fit.
 Model small_model() {
-  const Architecture architecture{.num_inputs = 6,
-                                  .layers = {{{2, 3}, false, Activation::kElu, true, false}, {{2, 2}, true, Activation::kNone, true, false}}};
+  const Architecture architecture{
+      .num_inputs = 6,
+      .layers = {{{2, 3}, false, Activation::kElu, true, false}, {{2, 2}, true, Activation::kNone, true, false}}};
   return initial_model(architecture, Initialisation::kGlorotPerLayer, 1);
 }
 
@@ -30,7 +31,9 @@ class ModelFile : public testing::Test {
     save_model(model, path_);
     return read_file(path_);
   }
-  std::string refusal(const Tensors& tensors) { return error_of([&] { load({.tensors = tensors}); }); }
+  std::string refusal(const Tensors& tensors) {
+    return error_of([&] { load({.tensors = tensors}); });
+  }
 
  private:
   TemporaryFolder folder_;
@@ -102,7 +105,8 @@ TEST_F(ModelFile, NamesTheTensorThatDoesNotFit) {
     return refusal(tensors);
   };
   EXPECT_THAT(with("conv1.res.weight", {{1}, {0}}), HasSubstr("'conv1.res.weight' is not part"));
-  EXPECT_THAT(with("conv2.lin.weight", {{4, 5}, std::vector<float>(20)}), HasSubstr("[4, 5], where the rest of the model needs [4, 6]"));
+  EXPECT_THAT(with("conv2.lin.weight", {{4, 5}, std::vector<float>(20)}),
+              HasSubstr("[4, 5], where the rest of the model needs [4, 6]"));
   EXPECT_THAT(with("conv2.bias", {{2}, {0, NAN}}), HasSubstr("'conv2.bias' holds NaN"));
   EXPECT_THAT(with("conv2.bias", {{4}, {0, 0, 0, 0}}), HasSubstr("last layer concatenates"));
   EXPECT_THAT(with("conv2.bias", {{1LL << 40, 1LL << 40}, {0}}), HasSubstr("does not match its bytes"));

@@ -75,7 +75,9 @@ class Step {
     const int depth = layout_.architecture().depth();
     expect_results(Subgraph::whole(backend, graph_.view(), depth, Mode::kTraining), expected);
     SCOPED_TRACE("pruned");
-    expect_results(Subgraph::receptive_field(backend, download_csr(backend, graph_.view()), task_.split.train, depth, Mode::kTraining), expected);
+    expect_results(Subgraph::receptive_field(backend, download_csr(backend, graph_.view()), task_.split.train, depth,
+                                             Mode::kTraining),
+                   expected);
   }
 
  private:
@@ -83,14 +85,19 @@ class Step {
     const Architecture& architecture = layout_.architecture();
     const LayerSpec& spec = architecture.layers[index];
     const auto tensor = [&](Parameter parameter) { return as_values(model_.layers[index][parameter]); };
-    reference::Layer layer{static_cast<std::size_t>(spec.shape.heads), static_cast<std::size_t>(spec.shape.channels),
-                           architecture.slope, spec.average_heads, spec.activation == Activation::kElu,
-                           {tensor(kWeight), tensor(kSourceVector), tensor(kTargetVector), tensor(kSourceBias), tensor(kTargetBias), tensor(kBias)}};
+    reference::Layer layer{static_cast<std::size_t>(spec.shape.heads),
+                           static_cast<std::size_t>(spec.shape.channels),
+                           architecture.slope,
+                           spec.average_heads,
+                           spec.activation == Activation::kElu,
+                           {tensor(kWeight), tensor(kSourceVector), tensor(kTargetVector), tensor(kSourceBias),
+                            tensor(kTargetBias), tensor(kBias)}};
     const auto draws = [&](Site site) { return dropout_.draws(&kNow, index, site); };
     const int heads = spec.shape.heads;
     const int masks = dropout_.mask_per_head ? heads : 1;
     layer.input_factors = index == 0 && sparse_ ? entry_factors(draws(Site::kInput), task_.features, heads, masks)
-                                                : row_factors(draws(Site::kInput), task_.num_nodes(), architecture.input_shape(index), heads, masks);
+                                                : row_factors(draws(Site::kInput), task_.num_nodes(),
+                                                              architecture.input_shape(index), heads, masks);
     layer.value_factors = row_factors(draws(Site::kValues), task_.num_nodes(), spec.shape, 1, 1);
     layer.edge_factors = row_factors(draws(Site::kAttention), graph_.view().num_entries, {1, heads}, 1, 1);
     return layer;
@@ -98,12 +105,14 @@ class Step {
 
   reference::Evaluation evaluate_reference() const {
     std::vector<reference::Layer> layers(layout_.architecture().depth());
-    for (std::size_t index = 0; index < layers.size(); ++index) layers[index] = reference_layer(static_cast<int>(index));
+    for (std::size_t index = 0; index < layers.size(); ++index)
+      layers[index] = reference_layer(static_cast<int>(index));
     const HostCsr& pattern = task_.features.pattern;
     const std::size_t width = pattern.num_columns;
     Values features(task_.num_nodes() * width);
     for (int node = 0; node < task_.num_nodes(); ++node) {
-      for (int at = pattern.offsets[node]; at < pattern.offsets[node + 1]; ++at) features[node * width + pattern.columns[at]] = task_.features.values[at];
+      for (int at = pattern.offsets[node]; at < pattern.offsets[node + 1]; ++at)
+        features[node * width + pattern.columns[at]] = task_.features.values[at];
     }
     return reference::evaluate(layers, reference_graph(context_.backend, graph_.view()), features, labels_);
   }
@@ -120,17 +129,20 @@ class Step {
       std::copy_n(row_of(expected.logits.data(), node, output.channels), output.channels, std::back_inserter(logits));
     }
 
-    const Input input = upload_input(backend, task_.features, subgraph, dropout_.input_masks(architecture.layers[0].shape) > 1);
+    const Input input =
+        upload_input(backend, task_.features, subgraph, dropout_.input_masks(architecture.layers[0].shape) > 1);
     ASSERT_EQ(std::holds_alternative<SparseInput>(input), sparse_);
     const Buffer<float> parameters = backend.upload(layout_.pack(model_));
     const Buffer<float> gradients = backend.zeros<float>(layout_.size());
     const Buffer<RandomClock> clock = backend.upload(std::vector{kNow});
     const Buffer<int> row_labels = backend.upload(labels);
     const Buffer<Metrics> metrics = backend.zeros<Metrics>(1);
-    Network network(context_, layout_, parameters.data(), subgraph, input, precision_, {gradients.data(), dropout_, clock.data()});
+    Network network(context_, layout_, parameters.data(), subgraph, input, precision_,
+                    {gradients.data(), dropout_, clock.data()});
     for (int repeat = 0; repeat < 2; ++repeat) {  // Nothing may be left over from the step before.
       network.forward();
-      backend.classify({num_rows, static_cast<int>(task_.split.train.size()), output, network.logits(), row_labels.data(), metrics.data(), network.logit_gradients()});
+      backend.classify({num_rows, static_cast<int>(task_.split.train.size()), output, network.logits(),
+                        row_labels.data(), metrics.data(), network.logit_gradients()});
       network.backward();
     }
 
@@ -143,7 +155,8 @@ class Step {
       const auto& [weight, source, target, source_bias, target_bias, bias] = expected.gradients[layer];
       const PerParameter<Sums> sums{weight, source, target, source_bias, target_bias, bias};
       for (const Parameter parameter : kParameters) {
-        EXPECT_TRUE(close(as_values(actual.layers[layer][parameter]), sums[parameter], tolerance)) << "layer " << layer << " " << kParameterNames[parameter];
+        EXPECT_TRUE(close(as_values(actual.layers[layer][parameter]), sums[parameter], tolerance))
+            << "layer " << layer << " " << kParameterNames[parameter];
       }
     }
   }
@@ -161,7 +174,9 @@ class Step {
 };
 
 LayerSpec hidden(int heads, int channels) { return {{heads, channels}, false, Activation::kElu, true, true}; }
-LayerSpec averaged(int heads, int channels, Activation activation = Activation::kNone) { return {{heads, channels}, true, activation, true, true}; }
+LayerSpec averaged(int heads, int channels, Activation activation = Activation::kNone) {
+  return {{heads, channels}, true, activation, true, true};
+}
 
 FLASHGAT_BACKEND_SUITE(NetworkTest);
 
@@ -177,12 +192,13 @@ TEST_P(NetworkTest, MatchesTheReferenceForEachInputAndDropout) {
 
 TEST_P(NetworkTest, MatchesTheReferenceForWideDeepAndBareStacks) {
   const LayerSpec bare{{1, 4}, true, Activation::kElu, false, false};
-  const std::vector<std::vector<LayerSpec>> stacks{{bare},
-                                                   {hidden(1, 1), averaged(2, 2)},
-                                                   {hidden(4, 32), averaged(6, 121)},
-                                                   {hidden(3, 250), bare},
-                                                   {averaged(3, 250, Activation::kElu), averaged(1, 41)},
-                                                   {hidden(33, 2), hidden(11, 12), averaged(5, 9, Activation::kElu), averaged(35, 3)}};
+  const std::vector<std::vector<LayerSpec>> stacks{
+      {bare},
+      {hidden(1, 1), averaged(2, 2)},
+      {hidden(4, 32), averaged(6, 121)},
+      {hidden(3, 250), bare},
+      {averaged(3, 250, Activation::kElu), averaged(1, 41)},
+      {hidden(33, 2), hidden(11, 12), averaged(5, 9, Activation::kElu), averaged(35, 3)}};
   for (const std::vector<LayerSpec>& stack : stacks) {
     SCOPED_TRACE(Architecture{.layers = stack}.summary());
     Step({backend(), blas()}, stack, kSparse, kPaperDropout, 130).expect_reference_results();
@@ -193,8 +209,10 @@ TEST_P(NetworkTest, MatchesTheReferenceForWideDeepAndBareStacks) {
 TEST_P(NetworkTest, StaysCloseInHalfPrecision) {
   for (const Precision precision : {Precision::kBfloat16, Precision::kFloat16}) {
     Step({backend(), blas()}, {hidden(8, 8), averaged(1, 7)}, kSparse, kNoDropout).expect_reference_results(precision);
-    Step({backend(), blas()}, {hidden(3, 3), averaged(6, 121)}, kDense, kPaperDropout).expect_reference_results(precision);
-    Step({backend(), blas()}, {hidden(3, 250), averaged(1, 3)}, kSparse, kPaperDropout).expect_reference_results(precision);
+    Step({backend(), blas()}, {hidden(3, 3), averaged(6, 121)}, kDense, kPaperDropout)
+        .expect_reference_results(precision);
+    Step({backend(), blas()}, {hidden(3, 250), averaged(1, 3)}, kSparse, kPaperDropout)
+        .expect_reference_results(precision);
   }
 }
 

@@ -6,7 +6,8 @@
 namespace flashgat::test {
 
 testing::AssertionResult close(const Values& actual, const Sums& expected, double tolerance) {
-  if (actual.size() != expected.size()) return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
+  if (actual.size() != expected.size())
+    return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
   const double error = reference::relative_error(actual, expected);
   return error <= tolerance ? testing::AssertionSuccess() : testing::AssertionFailure() << "relative error " << error;
 }

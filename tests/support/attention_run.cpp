@@ -2,7 +2,8 @@
 
 namespace flashgat::test {
 
-AttentionRun::AttentionRun(Backend& backend, const Edges& edges, reference::Attention problem, float dropout, EdgeRules rules)
+AttentionRun::AttentionRun(Backend& backend, const Edges& edges, reference::Attention problem, float dropout,
+                           EdgeRules rules)
     : backend_(backend), problem_(std::move(problem)) {
   const RandomClock now{.seed = 0x123456789ABCDEF, .step = 17};
   const HeadShape shape{static_cast<int>(problem_.heads), static_cast<int>(problem_.channels)};
@@ -24,12 +25,13 @@ AttentionRun::AttentionRun(Backend& backend, const Edges& edges, reference::Atte
 
   problem_.graph = reference_graph(backend, incoming);
   for (int edge = 0; edge < incoming.num_entries && dropout > 0; ++edge) {
-    for (int head = 0; head < shape.heads; ++head) problem_.edge_factors.push_back(dropout_factor(arguments_.dropout, now, edge, head));
+    for (int head = 0; head < shape.heads; ++head)
+      problem_.edge_factors.push_back(dropout_factor(arguments_.dropout, now, edge, head));
   }
 }
 
-AttentionRun AttentionRun::random(Backend& backend, Random& random, const Edges& edges, int num_sources, int num_targets,
-                                  HeadShape shape, float dropout, float slope) {
+AttentionRun AttentionRun::random(Backend& backend, Random& random, const Edges& edges, int num_sources,
+                                  int num_targets, HeadShape shape, float dropout, float slope) {
   const std::size_t heads = shape.heads;
   return {backend,
           edges,
@@ -85,8 +87,8 @@ AttentionRun::Gradients AttentionRun::read(const AttentionGradients& gradients) 
   const auto scores = [&](const float* table, std::size_t rows) {
     return unpadded(backend_.read(table, rows * shape.score_stride()), Padding::scores(shape));
   };
-  return {read_rows(backend_, gradients.values, graph.num_sources, shape), scores(gradients.source_scores, graph.num_sources),
-          scores(gradients.target_scores, graph.num_targets)};
+  return {read_rows(backend_, gradients.values, graph.num_sources, shape),
+          scores(gradients.source_scores, graph.num_sources), scores(gradients.target_scores, graph.num_targets)};
 }
 
 AttentionRun::Gradients AttentionRun::backward(const Values& output_gradients) {

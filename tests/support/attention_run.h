@@ -9,7 +9,8 @@ namespace flashgat::test {
 class AttentionRun {
  public:
   /// Fills in the graph and the edge factors of `problem`, and takes the rest as given.
-  AttentionRun(Backend& backend, const Edges& edges, reference::Attention problem, float dropout = 0, EdgeRules rules = {});
+  AttentionRun(Backend& backend, const Edges& edges, reference::Attention problem, float dropout = 0,
+               EdgeRules rules = {});
 
   /// With random values and scores.
   static AttentionRun random(Backend& backend, Random& random, const Edges& edges, int num_sources, int num_targets,

@@ -30,8 +30,9 @@ class BackendTest : public testing::TestWithParam<std::string> {
   std::unique_ptr<Blas> blas_;
 };
 
-#define FLASHGAT_BACKEND_SUITE(Suite)                                                   \
-  using Suite = ::flashgat::test::BackendTest; /* NOLINT(bugprone-macro-parentheses) */ \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::flashgat::test::backend_names()), [](const auto& named) { return named.param; })
+#define FLASHGAT_BACKEND_SUITE(Suite)                                                     \
+  using Suite = ::flashgat::test::BackendTest; /* NOLINT(bugprone-macro-parentheses) */   \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::flashgat::test::backend_names()), \
+                           [](const auto& named) { return named.param; })
 
 }  // namespace flashgat::test

@@ -30,7 +30,8 @@ Edges random_edges(Random& random, int num_sources, int num_targets, const std::
 
 reference::Graph reference_graph(Backend& backend, const Csr& incoming) {
   const HostCsr matrix = download_csr(backend, incoming);
-  reference::Graph graph{static_cast<std::size_t>(matrix.num_columns), static_cast<std::size_t>(matrix.num_rows()), matrix.columns};
+  reference::Graph graph{static_cast<std::size_t>(matrix.num_columns), static_cast<std::size_t>(matrix.num_rows()),
+                         matrix.columns};
   for (int row = 0; row < matrix.num_rows(); ++row) graph.targets.resize(matrix.offsets[row + 1], row);
   return graph;
 }
@@ -41,7 +42,8 @@ LabelledGraph random_task(Random& random, int num_nodes, int num_features, int n
   for (int node = 0; node < num_nodes; ++node) {
     const int label = task.labels.emplace_back(node % num_classes);
     for (int feature = 0; feature < num_features; ++feature) {
-      if (random.uniform() < density) task.features.add(feature, random.symmetric(1) + (feature % num_classes == label ? 1.0F : 0));
+      if (random.uniform() < density)
+        task.features.add(feature, random.symmetric(1) + (feature % num_classes == label ? 1.0F : 0));
     }
     task.features.pattern.end_row();
     task.edges.add(node, random.below(num_nodes / num_classes) * num_classes + label);

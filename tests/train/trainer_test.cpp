@@ -42,7 +42,8 @@ TEST_P(TrainerTest, StopsAfterItsPatienceAndKeepsTheBestEpoch) {
   recipe.weight_decay = 0;
   const Experiment experiment = train(backend(), recipe);
   const flashgat::Run& run = experiment.runs[0];
-  const auto best = std::ranges::min_element(run.history, {}, [](const EpochMetrics& epoch) { return epoch.validation.loss; });
+  const auto best =
+      std::ranges::min_element(run.history, {}, [](const EpochMetrics& epoch) { return epoch.validation.loss; });
   EXPECT_EQ(run.kept_epoch, best - run.history.begin() + 1);
   EXPECT_EQ(std::ssize(run.history), run.kept_epoch + 70);
   EXPECT_EQ(run.validation.loss, best->validation.loss);
@@ -64,7 +65,8 @@ TEST_P(TrainerTest, PruningChangesOnlyTheRounding) {
 }
 
 TEST_P(TrainerTest, FollowsTheCpuUnderDropout) {
-  EXPECT_TRUE(close(losses(train(backend(), quick("paper", 10)).runs[0]), losses(train(*make_cpu_backend(1), quick("paper", 10)).runs[0])));
+  EXPECT_TRUE(close(losses(train(backend(), quick("paper", 10)).runs[0]),
+                    losses(train(*make_cpu_backend(1), quick("paper", 10)).runs[0])));
 }
 
 TEST_P(TrainerTest, GivesASeedTheSameRunBesideOthers) {
@@ -74,7 +76,8 @@ TEST_P(TrainerTest, GivesASeedTheSameRunBesideOthers) {
   EXPECT_EQ(losses(together.runs[9]), losses(train(backend(), quick("paper", 4), {.first_seed = 16}).runs[0]));
   const flashgat::Run& best = together.runs[together.best_run];
   for (const flashgat::Run& run : together.runs) EXPECT_GE(best.validation.accuracy, run.validation.accuracy);
-  EXPECT_EQ(together.best_model.layers, train(backend(), quick("paper", 4), {.first_seed = best.seed}).best_model.layers);
+  EXPECT_EQ(together.best_model.layers,
+            train(backend(), quick("paper", 4), {.first_seed = best.seed}).best_model.layers);
 }
 
 TEST_P(TrainerTest, ReportsDivergence) {
