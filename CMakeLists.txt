@@ -3,7 +3,6 @@ project(flashgat VERSION 0.1.0 DESCRIPTION "Graph attention networks on fused CU
 
 set(FLASHGAT_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO (if nvcc is found), ON or OFF")
 option(FLASHGAT_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(FLASHGAT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,7 +24,6 @@ target_include_directories(flashgat_options SYSTEM INTERFACE ${RANDOM123_INCLUDE
 target_link_libraries(flashgat_options INTERFACE fmt::fmt Threads::Threads)
 target_compile_options(flashgat_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>
-  $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FLASHGAT_WERROR}>>:-Werror>
   # Denormals are flushed on both back ends.
   $<$<COMPILE_LANGUAGE:CUDA>:-ftz=true -lineinfo>)
 if(FLASHGAT_WITH_CUDA)

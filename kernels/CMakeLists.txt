@@ -26,7 +26,10 @@ else()
 endif()
 
 add_library(flashgat_blas STATIC blas.cpp cpu/blas.cpp)
-target_link_libraries(flashgat_blas PUBLIC flashgat_ops PRIVATE PkgConfig::OPENBLAS)
+target_link_libraries(flashgat_blas PUBLIC flashgat_ops PRIVATE ${CMAKE_DL_LIBS})
+# OpenBLAS and cuBLAS are loaded at run time. cuBLAS is found beside the CUDA runtime.
+target_include_directories(flashgat_blas SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
+target_link_directories(flashgat_blas INTERFACE ${OPENBLAS_LIBRARY_DIRS})
 
 if(FLASHGAT_WITH_CUDA)
   target_sources(flashgat_ops PRIVATE
@@ -41,7 +44,6 @@ if(FLASHGAT_WITH_CUDA)
     cuda/training.cu)
   target_link_libraries(flashgat_ops PUBLIC CUDA::cudart)
   target_sources(flashgat_blas PRIVATE cuda/blas.cpp)
-  target_link_libraries(flashgat_blas PRIVATE CUDA::cublas)
 endif()
 
 if(FLASHGAT_TESTS)

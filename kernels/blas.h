@@ -31,7 +31,7 @@ struct DenseProduct {
 };
 
 /// Dense products, in order with a back end's other operations. Kept apart from Backend so that a program that only
-/// attends links neither OpenBLAS nor cuBLAS.
+/// attends loads neither OpenBLAS nor cuBLAS.
 class Blas {
  public:
   Blas() = default;

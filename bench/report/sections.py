@@ -125,8 +125,8 @@ def comparison(results: Results, inputs: Inputs, work: str, ours: str, rivals: l
             )
     summary = "No peer was measured."
     if ratios:
-        mean = times(statistics.geometric_mean(ratios))
-        summary = f"Over {len(ratios)} cases the geometric mean is **{mean}**, from {times(min(ratios))} to {times(max(ratios))}."
+        mean, least, most = (times(measure(ratios)) for measure in (statistics.geometric_mean, min, max))
+        summary = f"Over {len(ratios)} cases the geometric mean is **{mean}**, from {least} to {most}."
     return table(["ms (speed-up, fastest peer)", *inputs.shapes], rows) + f"\n{summary}\n"
 
 

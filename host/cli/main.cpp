@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 
@@ -16,7 +17,8 @@ int fail(const char* message) {
 
 int main(int count, char** arguments) {
   using namespace flashgat::cli;
-  std::signal(SIGXFSZ, SIG_IGN);  // Past a file size limit, a write then fails like any other.
+  std::signal(SIGXFSZ, SIG_IGN);           // Past a file size limit, a write then fails like any other.
+  setenv("OPENBLAS_NUM_THREADS", "1", 1);  // Or it starts threads that we never use, and they spin for a while.
   try {
     const Command command = parse_command_line(count, arguments);
     if (const auto* exit = std::get_if<Exit>(&command)) return exit->status;

@@ -25,7 +25,7 @@ class EdgeParser {
     const bool is_header = std::exchange(first_line_, false) && !parse_number<double>(fields[0]);
     if (is_header) return;
     if (fields.size() < (expects_size_ ? 3 : 2))
-      throw Error("expected a source and a target, parted by spaces, tabs or a comma");
+      throw Error("expected a source and a target, parted by spaces, tabs, a comma or a semicolon");
     const int source = whole_number(fields[0]);
     const int target = whole_number(fields[1]);
     if (std::exchange(expects_size_, false)) {
@@ -73,7 +73,8 @@ class EdgeParser {
 
 EdgeFile read_edge_file(const std::filesystem::path& path) {
   std::string text = read_decompressed(path);
-  std::ranges::replace(text, ',', ' ');
+  // Beside a tab or a semicolon, a comma is part of a number.
+  std::ranges::replace(text, text.find_first_of("\t;") == std::string::npos ? ',' : ';', ' ');
   try {
     EdgeParser parser;
     for_each_line(text, [&](const Fields& fields) { parser.add_line(fields); });

@@ -11,9 +11,9 @@ struct EdgeFile {
   Edges edges;
 };
 
-/// Reads a Matrix Market coordinate file, or lines of "source target" parted by spaces, tabs or a comma, where ids
-/// count from 0 if any is 0 and from 1 otherwise. Further columns, comments and a header are passed over. The file
-/// may be compressed. Edges are returned as they stand, in one direction.
+/// Reads a Matrix Market coordinate file, or lines of "source target" parted by spaces, tabs, commas or semicolons,
+/// where ids count from 0 if any is 0 and from 1 otherwise. Further columns, comments and a header are passed over. The
+/// file may be compressed. Edges are returned as they stand, in one direction.
 EdgeFile read_edge_file(const std::filesystem::path& path);
 
 }  // namespace flashgat

@@ -22,7 +22,7 @@ constexpr int kSearchDepth = 3;
 constexpr std::string_view kPlanetoidPrefix = "ind.";
 
 std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets any.
+  const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "host/support/arrays.h"
 #include "host/support/text.h"
 #include "kernels/common/error.h"
 
@@ -75,7 +76,7 @@ class Machine {
   Machine(std::string_view bytes, std::deque<PickleValue>& values) : rest_(bytes), values_(values) {}
 
   const PickleValue* run() {
-    for (Opcode opcode{}; (opcode = read<Opcode>()) != Opcode::kStop;) step(opcode);
+    for (Opcode opcode = read_opcode(); opcode != Opcode::kStop; opcode = read_opcode()) step(opcode);
     return pop();
   }
 
@@ -206,10 +207,9 @@ class Machine {
   }
   template <class T>
   T read() {
-    T value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
+    return decode_one<T>(take(sizeof(T)));
   }
+  Opcode read_opcode() { return static_cast<Opcode>(read<std::uint8_t>()); }
 
   PickleValue* top() {
     if (stack_.empty()) unexpected();

@@ -18,10 +18,6 @@ using HeaderLength = std::uint64_t;
 constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr HeaderLength kMaxHeaderBytes = 100'000'000;  // The format's own limit.
 
-HeaderLength header_length(std::string_view bytes) {
-  return decode<HeaderLength, HeaderLength>(bytes.substr(0, sizeof(HeaderLength)))[0];
-}
-
 Tensor parse_tensor(const std::string& name, const json& entry, std::string_view data) {
   const auto type = entry.at("dtype").get<std::string>();
   if (type != "F32" && type != "F64") {
@@ -42,13 +38,13 @@ Tensor parse_tensor(const std::string& name, const json& entry, std::string_view
 }  // namespace
 
 bool is_safetensors(std::string_view bytes) {
-  return bytes.size() > sizeof(HeaderLength) && header_length(bytes) <= kMaxHeaderBytes &&
+  return bytes.size() > sizeof(HeaderLength) && decode_one<HeaderLength>(bytes) <= kMaxHeaderBytes &&
          bytes[sizeof(HeaderLength)] == '{';
 }
 
 Safetensors parse_safetensors(std::string_view bytes) {
   if (!is_safetensors(bytes)) throw Error("not a safetensors file");
-  const HeaderLength length = header_length(bytes);
+  const auto length = decode_one<HeaderLength>(bytes);
   bytes.remove_prefix(sizeof length);
   if (length > bytes.size()) throw Error("the file is truncated: it ends within its header");
 

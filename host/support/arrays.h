@@ -21,15 +21,20 @@ inline bool fills(std::span<const std::int64_t> shape, std::size_t element_bytes
   return size == bytes;
 }
 
+/// The element that `bytes` start with.
+template <class Stored>
+Stored decode_one(std::string_view bytes) {
+  Stored stored{};
+  std::memcpy(&stored, bytes.begin(), sizeof stored);
+  return stored;
+}
+
 /// Elements stored as `Stored`, converted to `Value`.
 template <class Value, class Stored>
 std::vector<Value> decode(std::string_view bytes) {
   std::vector<Value> values(bytes.size() / sizeof(Stored));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    Stored stored{};
-    std::memcpy(&stored, bytes.data() + i * sizeof stored, sizeof stored);
-    values[i] = static_cast<Value>(stored);
-  }
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<Value>(decode_one<Stored>(bytes.substr(i * sizeof(Stored))));
   return values;
 }
 

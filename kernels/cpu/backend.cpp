@@ -34,7 +34,7 @@ std::string CpuBackend::description() const {
 }
 
 std::unique_ptr<Backend> CpuBackend::share(int jobs) const {
-  return std::make_unique<CpuBackend>(std::max(1, threads_.count() / jobs));
+  return std::make_unique<CpuBackend>(std::max(1, threads_.count() / jobs), all_threads_);
 }
 
 Allocation CpuBackend::allocate_zeroed(std::size_t bytes) {

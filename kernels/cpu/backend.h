@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -13,7 +14,9 @@ namespace flashgat::cpu {
 /// instruction sets and chosen at run time. Results do not depend on the number of threads.
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : threads_(threads) {}
+  /// `all_threads` counts those of the back ends that run beside this one too.
+  explicit CpuBackend(int threads, int all_threads = 0)
+      : threads_(threads), all_threads_(std::max(all_threads, threads_.count())) {}
 
   Device device() const override { return Device::kCpu; }
   std::string description() const override;
@@ -38,6 +41,7 @@ class CpuBackend final : public Backend {
   std::function<void()> record(std::function<void()> operations) override { return operations; }
   int replays_per_batch() const override { return 1; }
 
+  int all_threads() const { return all_threads_; }
   Threads& threads() { return threads_; }
   MergeSpace merge_space(std::size_t num_partials, std::size_t num_counters) {
     return workspace_.reserve(*this, num_partials, num_counters);
@@ -51,6 +55,7 @@ class CpuBackend final : public Backend {
   CsrBuffers sort_edges(const EdgeList& edges) override;
 
   Threads threads_;
+  int all_threads_;
   Workspace workspace_;
 };
 

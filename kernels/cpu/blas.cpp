@@ -1,8 +1,11 @@
 #include "kernels/blas.h"
 
 #include <cblas.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "kernels/cpu/blocks.h"
+#include "kernels/shared_library.h"
 
 namespace flashgat {
 namespace cpu {
@@ -16,19 +19,51 @@ MatrixView<T> corner(MatrixView<T> view, int index, int row, int column) {
   return view;
 }
 
-void multiply_one(const DenseProduct& args) {
-  const auto operation = [](const MatrixView<const float>& view) {
-    return view.transposed ? CblasTrans : CblasNoTrans;
-  };
-  cblas_sgemm(CblasRowMajor, operation(args.left), operation(args.right), args.rows, args.columns, args.depth, 1,
-              args.left.data, args.left.row_stride, args.right.data, args.right.row_stride, 0, args.product.data,
-              args.product.row_stride);
-}
-
 /// OpenBLAS runs on one thread inside our tiles, because its own threading changes the order of its sums.
+class OpenBlas {
+ public:
+  explicit OpenBlas(int callers) {
+    if (library_.find<decltype(openblas_get_parallel)>("openblas_get_parallel")() == OPENBLAS_SEQUENTIAL) {
+      throw Error("this OpenBLAS is a serial build, which threads cannot share; install libopenblas0-pthread");
+    }
+    library_.find<decltype(openblas_set_num_threads)>("openblas_set_num_threads")(1);
+    reserve_buffers(callers);
+  }
+
+  void multiply(const DenseProduct& args) const {
+    const auto operation = [](const MatrixView<const float>& view) {
+      return view.transposed ? CblasTrans : CblasNoTrans;
+    };
+    sgemm_(CblasRowMajor, operation(args.left), operation(args.right), args.rows, args.columns, args.depth, 1,
+           args.left.data, args.left.row_stride, args.right.data, args.right.row_stride, 0, args.product.data,
+           args.product.row_stride);
+  }
+
+ private:
+  /// Each caller needs a buffer, which OpenBLAS keeps once it has it, and retries for ever if it cannot map. So where
+  /// address space is limited, they are mapped now, each after a trial that can fail.
+  void reserve_buffers(int callers) const {
+    constexpr std::size_t kBufferBytes = std::size_t{129} << 20;
+    rlimit limit{};
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+    std::vector<Allocation> buffers;
+    for (int caller = 0; caller < callers; ++caller) {
+      void* trial = mmap(nullptr, kBufferBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (trial == MAP_FAILED)
+        throw Error("out of host memory: OpenBLAS needs 128 MiB of address space for each thread");
+      munmap(trial, kBufferBytes);
+      buffers.emplace_back(library_.find<void*(int)>("blas_memory_alloc")(0),
+                           library_.find<void(void*)>("blas_memory_free"));
+    }
+  }
+
+  SharedLibrary library_{"libopenblas.so.0"};
+  decltype(cblas_sgemm)* sgemm_ = library_.find<decltype(cblas_sgemm)>("cblas_sgemm");
+};
+
 class CpuBlas final : public Blas {
  public:
-  explicit CpuBlas(CpuBackend& backend) : backend_(backend) { openblas_set_num_threads(1); }
+  explicit CpuBlas(CpuBackend& backend) : backend_(backend), openblas_(backend.all_threads()) {}
 
   void multiply(const DenseProduct& args) override {
     // A weight gradient is small and deep, so it is cut by depth too and its parts are added up.
@@ -48,12 +83,12 @@ class CpuBlas final : public Blas {
       const int part = block / row_tiles;
       const int row = block % row_tiles * kProductTile;
       for (int index = 0; index < args.batch; ++index) {
-        multiply_one({.rows = std::min(kProductTile, args.rows - row),
-                      .columns = args.columns,
-                      .depth = depth_at(part + 1) - depth_at(part),
-                      .left = corner(args.left, index, row, depth_at(part)),
-                      .right = corner(args.right, index, depth_at(part), 0),
-                      .product = corner(part_product(part), index, row, 0)});
+        openblas_.multiply({.rows = std::min(kProductTile, args.rows - row),
+                            .columns = args.columns,
+                            .depth = depth_at(part + 1) - depth_at(part),
+                            .left = corner(args.left, index, row, depth_at(part)),
+                            .right = corner(args.right, index, depth_at(part), 0),
+                            .product = corner(part_product(part), index, row, 0)});
       }
     });
     if (parts == 1) return;
@@ -72,6 +107,7 @@ class CpuBlas final : public Blas {
 
  private:
   CpuBackend& backend_;
+  OpenBlas openblas_;
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <span>
+#include <utility>
 
 #include "kernels/cpu/blocks.h"
 
@@ -17,9 +20,18 @@ CsrBuffers bucket(CpuBackend& backend, int num_rows, int num_columns, std::int64
     backend.threads().parallel_for(shares, [&](int share) {
       const auto first = static_cast<unsigned>(std::int64_t{num_rows} * share / shares);
       const auto count = static_cast<unsigned>(std::int64_t{num_rows} * (share + 1) / shares) - first;
+      // Whose row comes next cannot be predicted, so entries are sifted into a batch without a branch.
+      std::array<std::array<int, 3>, kSortBatch> batch;
+      int size = 0;
+      const auto flush = [&] {
+        for (const auto& [row, column, id] : std::span(batch).first(std::exchange(size, 0))) visit(row, column, id);
+      };
       for_each_entry([&](int row, int column, int id) {
-        if (static_cast<unsigned>(row) - first < count) visit(row, column, id);
+        batch[size] = {row, column, id};
+        size += static_cast<unsigned>(row) - first < count ? 1 : 0;
+        if (size == kSortBatch) flush();
       });
+      flush();
     });
   };
 
@@ -38,6 +50,16 @@ CsrBuffers bucket(CpuBackend& backend, int num_rows, int num_columns, std::int64
     if (ids != nullptr) ids[position] = id;
   });
   return matrix;
+}
+
+CsrBuffers transposed(CpuBackend& backend, const Csr& matrix, bool with_ids) {
+  return bucket(backend, matrix.num_columns, matrix.num_rows, matrix.num_entries, with_ids, [&](const auto& visit) {
+    const Csr rows = matrix;
+    for (int row = 0; row < rows.num_rows; ++row) {
+      for (int at = rows.offsets[row], end = rows.offsets[row + 1]; at < end; ++at)
+        visit(rows.columns[at], row, id_at(rows.ids, at));
+    }
+  });
 }
 
 /// The rows must be sorted.
@@ -68,33 +90,23 @@ std::int64_t CpuBackend::find_bad_edge(const EdgeList& edges) {
 }
 
 CsrBuffers CpuBackend::sort_edges(const EdgeList& edges) {
+  // Grouping by source first and then transposing leaves each target's sources in order.
   const std::int64_t count = edges.num_candidates();
-  CsrBuffers matrix = bucket(*this, edges.num_targets, edges.num_sources, count, false, [&](const auto& visit) {
-    const EdgeList list = edges;
-    for (std::int64_t index = 0; index < count; ++index) {
-      const Edge edge = list.candidate(index);
-      if (edge.exists()) visit(edge.target, edge.source, 0);
-    }
-  });
-  const int* offsets = matrix.offsets.data();
-  int* columns = matrix.columns.data();
-  for_blocks(*this, matrix.num_rows, 64 * (1 + count / std::max(matrix.num_rows, 1)), [&](int begin, int end) {
-    for (int row = begin; row < end; ++row) std::sort(columns + offsets[row], columns + offsets[row + 1]);
-  });
+  const CsrBuffers by_source =
+      bucket(*this, edges.num_sources, edges.num_targets, count, false, [&](const auto& visit) {
+        const EdgeList list = edges;
+        for (std::int64_t index = 0; index < count; ++index) {
+          const Edge edge = list.candidate(index);
+          if (edge.exists()) visit(edge.source, edge.target, 0);
+        }
+      });
+  CsrBuffers matrix = transposed(*this, by_source.view(), false);
   if (edges.rules.merge_duplicates) drop_repeats(*this, matrix);
   return matrix;
 }
 
 CsrBuffers CpuBackend::transpose(const Csr& matrix) {
-  CsrBuffers result =
-      bucket(*this, matrix.num_columns, matrix.num_rows, matrix.num_entries, true, [&](const auto& visit) {
-        const Csr rows = matrix;
-        for (int row = 0; row < rows.num_rows; ++row) {
-          for (int at = rows.offsets[row], end = rows.offsets[row + 1]; at < end; ++at) {
-            visit(rows.columns[at], row, id_at(rows.ids, at));
-          }
-        }
-      });
+  CsrBuffers result = transposed(*this, matrix, true);
   schedule(result);
   return result;
 }

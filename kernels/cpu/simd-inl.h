@@ -69,11 +69,10 @@ HWY_INLINE void with_geometry(HeadShape shape, const Function& function) {
 /// Calls `function` with the tag of a vector that divides the rows' heads.
 template <class Function>
 HWY_INLINE void with_channel_vector(HeadShape shape, const Function& function) {
-  if (shape.stride() == 4) {
-    function(Floats<4>());
-  } else {
-    function(Octet());
+  if constexpr (kLanesOf<Octet> == 8) {
+    if (shape.stride() != 4) return function(Octet());
   }
+  function(Floats<4>());
 }
 
 /// Calls `visit(head, offset)` for each vector of a row.

@@ -21,6 +21,9 @@ inline constexpr int kRowCost = 4;
 inline constexpr std::int64_t kCachedTableBytes = std::int64_t{1} << 19;
 inline constexpr int kPrefetchDistance = 16;
 
+/// Entries that a counting sort collects before it places them.
+inline constexpr int kSortBatch = 512;
+
 /// Philox calls made together, so that they fill vectors even where rows are short.
 inline constexpr int kDrawBatch = 256;
 

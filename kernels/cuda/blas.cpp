@@ -5,25 +5,35 @@
 
 #include "kernels/common/error.h"
 #include "kernels/cuda/backend.h"
+#include "kernels/shared_library.h"
 
 namespace flashgat {
 namespace {
 
-void check(cublasStatus_t status, const char* action) {
-  if (status != CUBLAS_STATUS_SUCCESS) {
-    throw Error(fmt::format("cuBLAS failed to {}: {}", action, cublasGetStatusString(status)));
+struct Cublas {
+  SharedLibrary library{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR)};
+  decltype(cublasCreate)* create = library.find<decltype(cublasCreate)>("cublasCreate_v2");
+  decltype(cublasDestroy)* destroy = library.find<decltype(cublasDestroy)>("cublasDestroy_v2");
+  decltype(cublasSetStream)* set_stream = library.find<decltype(cublasSetStream)>("cublasSetStream_v2");
+  decltype(cublasSetWorkspace)* set_workspace = library.find<decltype(cublasSetWorkspace)>("cublasSetWorkspace_v2");
+  decltype(cublasSgemmStridedBatched)* multiply =
+      library.find<decltype(cublasSgemmStridedBatched)>("cublasSgemmStridedBatched");
+  decltype(cublasGetStatusString)* describe = library.find<decltype(cublasGetStatusString)>("cublasGetStatusString");
+
+  void check(cublasStatus_t status, const char* action) const {
+    if (status != CUBLAS_STATUS_SUCCESS) throw Error(fmt::format("cuBLAS failed to {}: {}", action, describe(status)));
   }
-}
+};
 
 class CudaBlas final : public Blas {
  public:
   explicit CudaBlas(cuda::CudaBackend& backend) : workspace_(backend.zeros<char>(kWorkspaceBytes)) {
     cublasHandle_t handle = nullptr;
-    check(cublasCreate(&handle), "start");
+    cublas_.check(cublas_.create(&handle), "start");
     handle_.reset(handle);
     // In this order: setting the stream resets the workspace. The default math mode does not use TF32.
-    check(cublasSetStream(handle, backend.stream()), "take the stream");
-    check(cublasSetWorkspace(handle, workspace_.data(), workspace_.size()), "take its workspace");
+    cublas_.check(cublas_.set_stream(handle, backend.stream()), "take the stream");
+    cublas_.check(cublas_.set_workspace(handle, workspace_.data(), workspace_.size()), "take its workspace");
   }
 
   void multiply(const DenseProduct& args) override {
@@ -33,11 +43,11 @@ class CudaBlas final : public Blas {
     };
     const float one = 1;
     const float zero = 0;
-    check(cublasSgemmStridedBatched(handle_.get(), operation(args.right), operation(args.left), args.columns, args.rows,
-                                    args.depth, &one, args.right.data, args.right.row_stride, args.right.batch_stride,
-                                    args.left.data, args.left.row_stride, args.left.batch_stride, &zero,
-                                    args.product.data, args.product.row_stride, args.product.batch_stride, args.batch),
-          "multiply");
+    cublas_.check(cublas_.multiply(handle_.get(), operation(args.right), operation(args.left), args.columns, args.rows,
+                                   args.depth, &one, args.right.data, args.right.row_stride, args.right.batch_stride,
+                                   args.left.data, args.left.row_stride, args.left.batch_stride, &zero,
+                                   args.product.data, args.product.row_stride, args.product.batch_stride, args.batch),
+                  "multiply");
   }
 
  private:
@@ -45,8 +55,9 @@ class CudaBlas final : public Blas {
   /// stream. This is the size that its manual recommends for Hopper.
   static constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
 
+  Cublas cublas_;
   Buffer<char> workspace_;
-  std::unique_ptr<cublasContext, decltype(&cublasDestroy)> handle_{nullptr, cublasDestroy};
+  std::unique_ptr<cublasContext, decltype(&cublasDestroy)> handle_{nullptr, cublas_.destroy};
 };
 
 }  // namespace

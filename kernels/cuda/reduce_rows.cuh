@@ -177,7 +177,7 @@ class RowReducer {
   __device__ void store_state(int slot, int tile, const State& state) const {
 #pragma unroll
     for (int quad = 0; quad < kStateQuads; ++quad) {
-      __stcg(partial(slot, tile, quad), reinterpret_cast<const float4*>(&state)[quad]);
+      *partial(slot, tile, quad) = reinterpret_cast<const float4*>(&state)[quad];
     }
   }
 

@@ -43,7 +43,7 @@ class GridSum {
 
     if (thread < group_) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) __stcg(partial(tile, i) + blockIdx.x * group_ + thread, sums[i]);
+      for (int i = 0; i < kCount; ++i) partial(tile, i)[blockIdx.x * group_ + thread] = sums[i];
       __threadfence();
     }
     __syncthreads();

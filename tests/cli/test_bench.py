@@ -78,6 +78,7 @@ class Bench(CommandTest):
         path = self.folder / "graph"
         for contents in (
             b"0 1\n1 2\n",
+            b"0;1;0,5\n1;2;0,5\n",
             b"\xef\xbb\xbfsource,target\r\n1,2\r\n2,3",
             gzip.compress(b"# comment\n0\t1\t0,5\n2\t1\t1,5\n"),
             b"%%MatrixMarket matrix coordinate pattern symmetric\n% comment\n3 3 2\n2 1\n3 2\n",
@@ -86,6 +87,7 @@ class Bench(CommandTest):
             self.assertEqual(self.exported(path), [[0, 2, 5, 7], [0, 1, 0, 1, 2, 1, 2]])
         for contents, phrase in (
             (b"0 1\n1 b\n", "line 2: 'b'"),
+            (b"0\t1\n1,000\t2\n", "line 2: '1,000'"),
             (b"", "no edges"),
             (b"%%MatrixMarket matrix coordinate pattern general\n3 3 2\n2 1\n", "declares 2 entries"),
         ):

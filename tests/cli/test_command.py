@@ -7,6 +7,7 @@ import pty
 import resource
 import shlex
 import subprocess
+import unittest
 
 import samples
 from harness import PROGRAM, CommandTest
@@ -188,3 +189,15 @@ class Refusals(CommandTest):
 
     def test_too_little_memory(self):
         self.assert_refused(["--layers", 1000, "--hidden", 8192], "out of host memory")
+
+    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "AddressSanitizer needs terabytes of address space")
+    def test_too_little_address_space(self):
+        def limit_to(mebibytes):
+            return {"timeout": 20, "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20,) * 2)}
+
+        options = ["--epochs", 2, "--threads", 2]
+        self.assert_refused(options, "out of host memory", **limit_to(300))
+        self.train(*options, **limit_to(1000))
+        for mebibytes in range(150, 650, 50):
+            result = self.run_command("train", "--no-cuda", "--runs", 2, *options, **limit_to(mebibytes))
+            self.assertIn(result.returncode, (0, 1), result.stderr)

@@ -31,8 +31,7 @@ class RealData(CommandTest):
             list(csv.DictReader(path.read_text().splitlines()))
             for path in (self.folder / "log.csv", GOLDEN / "pygat_steps.csv")
         )
-        self.assertEqual(len(ours), len(theirs))
-        for our_epoch, their_epoch in zip(ours, theirs):
+        for our_epoch, their_epoch in zip(ours, theirs, strict=True):
             for column, value in their_epoch.items():
                 self.assertAlmostEqual(float(our_epoch[column]), float(value), delta=1e-4, msg=our_epoch)
 
