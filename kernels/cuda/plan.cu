@@ -183,8 +183,11 @@ CsrBuffers CudaBackend::transpose(const Csr& matrix) {
 }
 
 void CudaBackend::schedule(CsrBuffers& matrix) {
-  const std::size_t even_chunk = std::bit_ceil(matrix.columns.size() / kTargetChunks);
-  matrix.chunk = static_cast<int>(std::clamp<std::size_t>(even_chunk, kMinChunk, kMaxChunk));
+  const int num_entries = static_cast<int>(matrix.columns.size());
+  const int mean_row = std::min(num_entries / std::max(matrix.num_rows, 1), kMaxTypicalRow);
+  const int typical_row = std::min(mean_row + ceil_div(mean_row, 4), kMaxTypicalRow);
+  const int wanted = std::clamp(std::max(num_entries / kTargetChunks, typical_row), kMinChunk, kMaxChunk);
+  matrix.chunk = static_cast<int>(std::bit_ceil(static_cast<unsigned>(wanted)));
   const Csr rows = matrix.view();
 
   const Buffer<Key> starts = zeros<Key>(rows.num_rows + std::size_t{1});

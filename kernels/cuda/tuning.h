@@ -24,6 +24,8 @@ inline constexpr int kMaxStreamingBlocks = 2048;
 inline constexpr int kMinChunk = 32;
 inline constexpr int kMaxChunk = 2048;
 inline constexpr int kTargetChunks = 16384;
+/// Each chunk of a split row costs the traffic of six edges, so rows near the mean length stay whole, up to this.
+inline constexpr int kMaxTypicalRow = 128;
 
 /// Epochs queued between two reads of the stop flag.
 inline constexpr int kReplaysPerBatch = 50;

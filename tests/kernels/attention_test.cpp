@@ -20,6 +20,7 @@ TEST_P(AttentionTest, MatchesTheReferenceAroundEveryBoundaryOfTheSchedule) {
   const std::vector<int> degrees{31, 32, 33, 63, 64, 65, chunk() - 1, chunk(), chunk() + 1, 8 * chunk() + 1};
   Random random = seeded(1);
   const Edges edges = random_edges(random, 150, 130, degrees);
+  ASSERT_EQ(plan_graph(backend(), edges, 150, 130, {}).chunk, chunk());
   for (const HeadShape shape : {HeadShape{1, 1}, {1, 7}, {8, 8}, {8, 3}, {4, 32}, {3, 250}, {6, 121}}) {
     for (const float dropout : {0.0F, 0.6F}) {
       SCOPED_TRACE(describe(shape, dropout));
