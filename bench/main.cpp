@@ -100,7 +100,7 @@ class Suite {
 
   void measure(benchmark::State& state) {
     using benchmark::Counter;
-    while (state.KeepRunning()) state.SetIterationTime(case_.run());
+    while (state.KeepRunningBatch(case_.units)) state.SetIterationTime(case_.run());
     state.counters["peak_bytes"] = Counter(static_cast<double>(backend_.memory_use().peak - unrelated_bytes_),
                                            Counter::kDefaults, Counter::kIs1024);
     if (case_.edges > 0) state.counters["edges"] = Counter(case_.edges, Counter::kIsIterationInvariantRate);

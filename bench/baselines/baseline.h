@@ -21,7 +21,8 @@ class Baseline {
 };
 
 /// cuSPARSE's SpMM and SDDMM with CUB's segmented reductions, storing tensors of edges x heads. CUDA only; the graph
-/// must have an edge, and its ids must be positions.
+/// must have an edge, and its ids must be positions. cuSPARSE promises nothing for parallel edges, so check the result
+/// on a graph that has them.
 std::unique_ptr<Baseline> make_unfused(Backend& backend, const Attention& attention,
                                        const AttentionGradients& gradients);
 

@@ -23,9 +23,8 @@ void Case::replay(Backend& backend, std::function<void()> operations) {
   if (backend.replays_per_batch() > 1) {
     // Enough replays in a row that waiting for the device is a small part of the time.
     constexpr double kBatchSeconds = 0.005;
-    *count = static_cast<int>(std::clamp<double>(kBatchSeconds / run(), 1, backend.replays_per_batch()));
+    *count = units = static_cast<int>(std::clamp<double>(kBatchSeconds / run(), 1, backend.replays_per_batch()));
   }
-  run = [batch = std::move(run), count] { return batch() / *count; };
 }
 
 }  // namespace flashgat::bench

@@ -13,8 +13,9 @@ namespace flashgat::bench {
 /// A piece of work that is set up, has been checked, and is ready to be timed. Setting one up throws Error if its
 /// output is wrong or it does not fit.
 struct Case {
-  /// Does the work and returns the seconds that one unit of it took.
+  /// Does `units` of the work, and returns the seconds that they took.
   std::function<double()> run;
+  int units = 1;
   double edges = 0;  ///< In a unit.
   /// The least that a unit can move: its gathered rows and indices, and its outputs. 0 where that is not defined.
   double bytes = 0;

@@ -36,11 +36,11 @@ Case epoch_case(const Setting& setting, const std::string& recipe_name, bool pru
   Recipe recipe = recipe_for(setting, recipe_name);
   recipe.max_epochs = kEpochs;
 
-  Case result{.edges = static_cast<double>(setting.graph.num_edges())};
+  Case result{.units = kEpochs, .edges = static_cast<double>(setting.graph.num_edges())};
   const Problem& problem = result.hold(make_problem(backend, task, recipe, prune));
   Trainer& trainer = *result.hold(std::make_unique<Trainer>(backend, problem));
   const Model& model = result.hold(initial_model(problem.layout().architecture(), recipe.initialisation, 0));
-  result.run = [&] { return trainer.train(model, 0).training_seconds / kEpochs; };
+  result.run = [&] { return trainer.train(model, 0).training_seconds; };
 
   // The plainest way there: one CPU thread, the whole graph, float32.
   const auto plain = make_cpu_backend(1);

@@ -2,7 +2,6 @@
 
 #include <cblas.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "kernels/cpu/blocks.h"
 #include "kernels/shared_library.h"
@@ -40,12 +39,13 @@ class OpenBlas {
   }
 
  private:
-  /// Each caller needs a buffer, which OpenBLAS keeps once it has it, and retries for ever if it cannot map. So where
-  /// address space is limited, they are mapped now, each after a trial that can fail.
+  /// Each caller needs a buffer, which OpenBLAS keeps once it has it. They are mapped now, for two reasons. OpenBLAS
+  /// retries for ever if it cannot map one, so each follows a trial that can fail. And its kernels prefetch past what
+  /// they have packed, which costs a page walk each time, and up to 60% of a product, unless that page is present.
   void reserve_buffers(int callers) const {
     constexpr std::size_t kBufferBytes = std::size_t{129} << 20;
-    rlimit limit{};
-    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+    constexpr std::size_t kBytesInUse = std::size_t{3} << 20;
+    constexpr std::size_t kPageBytes = 4096;
     std::vector<Allocation> buffers;
     for (int caller = 0; caller < callers; ++caller) {
       void* trial = mmap(nullptr, kBufferBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -54,6 +54,9 @@ class OpenBlas {
       munmap(trial, kBufferBytes);
       buffers.emplace_back(library_.find<void*(int)>("blas_memory_alloc")(0),
                            library_.find<void(void*)>("blas_memory_free"));
+      const auto* bytes = static_cast<const volatile char*>(buffers.back().get());
+      for (std::size_t at = 0; at < kBytesInUse; at += kPageBytes) [[maybe_unused]]
+        const char read = bytes[at];
     }
   }
 
@@ -61,9 +64,12 @@ class OpenBlas {
   decltype(cblas_sgemm)* sgemm_ = library_.find<decltype(cblas_sgemm)>("cblas_sgemm");
 };
 
+/// No more buffers are mapped ahead than this, as OpenBLAS warns once its own table of them is full.
+constexpr int kMaxCallers = 64;
+
 class CpuBlas final : public Blas {
  public:
-  explicit CpuBlas(CpuBackend& backend) : backend_(backend), openblas_(backend.all_threads()) {}
+  explicit CpuBlas(CpuBackend& backend) : backend_(backend), openblas_(std::min(backend.all_threads(), kMaxCallers)) {}
 
   void multiply(const DenseProduct& args) override {
     // A weight gradient is small and deep, so it is cut by depth too and its parts are added up.

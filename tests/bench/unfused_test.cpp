@@ -10,10 +10,11 @@ INSTANTIATE_TEST_SUITE_P(, UnfusedTest, testing::Values("cuda"), [](const auto& 
 
 TEST_P(UnfusedTest, AgreesWithTheReferenceAndTheFusedKernels) {
   Random random = seeded(1);
-  const Edges edges = random_edges(random, 40, 30, {300, 33});
+  const Edges edges = random_edges(random, 140, 30, {300, 33});
   for (const HeadShape shape : {HeadShape{1, 7}, {8, 8}, {3, 250}}) {
     for (const float dropout : {0.0F, 0.6F}) {
-      AttentionRun run = AttentionRun::random(backend(), random, edges, 40, 30, shape, dropout);
+      AttentionRun run(backend(), edges, AttentionRun::random(backend(), random, {}, 140, 30, shape).problem(), dropout,
+                       {.merge_duplicates = true});
       const Values expected = reference::attend(run.problem());
       const Values output_gradients = random_values(random, expected.size());
       const AttentionGradients gradients = run.gradient_arguments(output_gradients);
