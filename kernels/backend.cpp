@@ -1,6 +1,6 @@
 #include "kernels/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/common/error.h"
 

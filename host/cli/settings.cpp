@@ -1,6 +1,6 @@
 #include "host/cli/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "host/data/demo.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

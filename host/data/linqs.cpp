@@ -1,6 +1,6 @@
 #include "host/data/linqs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "host/data/pickled_arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 // ty is node test.index[i]. A node in neither has edges but no features or label.
 #include "host/data/planetoid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "host/data/split.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

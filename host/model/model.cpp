@@ -1,6 +1,6 @@
 #include "host/model/model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "host/model/model_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

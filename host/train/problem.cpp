@@ -1,6 +1,6 @@
 #include "host/train/problem.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <span>

@@ -1,6 +1,6 @@
 #include "host/train/trainer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

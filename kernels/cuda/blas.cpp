@@ -1,7 +1,7 @@
 #include "kernels/blas.h"
 
 #include <cublas_v2.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/common/error.h"
 #include "kernels/cuda/backend.h"

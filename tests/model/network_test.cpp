@@ -1,7 +1,7 @@
 // Whole training steps, against the reference given the same dropout masks.
 #include "host/model/network.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/reference/network.h"
 #include "tests/support/arrays.h"
