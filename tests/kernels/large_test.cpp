@@ -1,4 +1,5 @@
 // Needs 18 GiB of the back end's memory, so only the full checks run it.
+#include "tests/support/arrays.h"
 #include "tests/support/backends.h"
 #include "tests/support/graphs.h"
 
@@ -39,7 +40,8 @@ TEST_P(LargeTest, ReachesRowsPastTwoToThe31Floats) {
   EXPECT_EQ(backend().read(row_of(gradients.values, kSources - 1, shape.width()), width),
             std::vector<float>(width, 1.5F));
   // slope * weight * gradient . (value - output)
-  EXPECT_FLOAT_EQ(backend().read(row_of(gradients.source_scores, kSources - 1, 8), 8)[7], 0.2F * 0.5F * 128 * 3 * 3);
+  EXPECT_TRUE(
+      close({backend().read(row_of(gradients.source_scores, kSources - 1, 8), 8)[7]}, Values{0.2 * 0.5 * 128 * 3 * 3}));
 }
 
 }  // namespace
