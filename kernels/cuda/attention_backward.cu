@@ -25,7 +25,8 @@ __device__ float4 undo_epilogue(const Attention& args, const float* output_gradi
   return sum;
 }
 
-__global__ void __launch_bounds__(kBlock)
+// The second bound keeps ptxas from spilling registers to fit more blocks.
+__global__ void __launch_bounds__(kBlock, 2)
     target_gradients_kernel(const __grid_constant__ Attention args,
                             const __grid_constant__ AttentionGradients gradients, const __grid_constant__ Tiling tiling,
                             GridSum<1> grid_sum) {
