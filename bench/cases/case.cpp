@@ -15,15 +15,19 @@ void Case::call(std::function<void()> work) {
 }
 
 void Case::replay(Backend& backend, std::function<void()> operations) {
-  const auto count = std::make_shared<int>(1);
-  call([&backend, count, recorded = backend.record(std::move(operations))] {
-    for (int i = 0; i < *count; ++i) recorded();
-    backend.synchronize();
-  });
+  const std::function<void()> recorded = backend.record(std::move(operations));
+  const auto time_replays = [&](int count) {
+    units = count;
+    call([&backend, recorded, count] {
+      for (int i = 0; i < count; ++i) recorded();
+      backend.synchronize();
+    });
+  };
+  time_replays(1);
   if (backend.replays_per_batch() > 1) {
     // Enough replays in a row that waiting for the device is a small part of the time.
     constexpr double kBatchSeconds = 0.005;
-    *count = units = static_cast<int>(std::clamp<double>(kBatchSeconds / run(), 1, backend.replays_per_batch()));
+    time_replays(static_cast<int>(std::clamp<double>(kBatchSeconds / run(), 1, backend.replays_per_batch())));
   }
 }
 
