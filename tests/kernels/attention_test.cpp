@@ -123,7 +123,7 @@ TEST_P(AttentionTest, SumsHalfPrecisionInFloat32) {
   Random random = seeded(8);
   const Edges edges = random_edges(random, 50, 40, {2 * chunk() + 3});
   for (const Precision precision : {Precision::kBfloat16, Precision::kFloat16}) {
-    for (const HeadShape shape : {HeadShape{1, 1}, {1, 7}, {8, 8}, {8, 3}, {4, 32}, {3, 250}}) {
+    for (const HeadShape shape : {HeadShape{1, 1}, {1, 7}, {2, 8}, {8, 8}, {8, 3}, {4, 32}, {3, 250}}) {
       SCOPED_TRACE(describe(shape, 0.5F));
       // Multiples of 1/64 are stored exactly, so the tolerance of float32 applies.
       const auto exact = [&](std::size_t count) {

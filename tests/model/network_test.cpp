@@ -195,6 +195,7 @@ TEST_P(NetworkTest, MatchesTheReferenceForWideDeepAndBareStacks) {
   const std::vector<std::vector<LayerSpec>> stacks{
       {bare},
       {hidden(1, 1), averaged(2, 2)},
+      {hidden(4, 8), averaged(1, 7)},
       {hidden(4, 32), averaged(6, 121)},
       {hidden(3, 250), bare},
       {averaged(3, 250, Activation::kElu), averaged(1, 41)},
