@@ -14,7 +14,8 @@ def faults(name: str, code: str) -> list[str]:
         found.append("spills registers or uses local memory")
     if re.search(r"\b(RED|ATOM)G?\.\S*\.B?F(16|32|64)", code):
         found.append("uses float atomics")
-    if "reduce_rows_kernel" in name and len(re.findall(r"\bLDG\.E\S*\.128\.CONSTANT", code)) < MIN_WIDE_LOADS:
+    gathers_rows = "reduce_rows_kernel" in name and "EdgeReduction" not in name  # That one takes a float a lane.
+    if gathers_rows and len(re.findall(r"\bLDG\.E\S*\.128\.CONSTANT", code)) < MIN_WIDE_LOADS:
         found.append("does not gather with 16-byte loads")
     return [f"{name} {fault}" for fault in found]
 

@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ and CUDA file of a build, or on those named after the build folder."""
+"""Runs clang-tidy on every C++ and CUDA file of a build, or on the units that hold the files named after it."""
 
 import json
 import os
@@ -28,7 +28,10 @@ def clang_arguments(command: str, is_cuda: bool) -> list[str]:
 def is_clean(entry: dict[str, str]) -> bool:
     arguments = clang_arguments(entry["command"], entry["file"].endswith(".cu"))
     result = subprocess.run(
-        ["clang-tidy-22", "--quiet", entry["file"], "--", *arguments], capture_output=True, text=True, check=False
+        ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", entry["file"], "--", *arguments],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -40,11 +43,11 @@ def main() -> int:
     entries = [
         entry
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if not Path(entry["file"]).is_relative_to(build) and (not only or Path(entry["file"]) in only)
+        if not only or any(str(path) in entry["file"] + Path(entry["file"]).read_text() for path in only)
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         clean = sum(pool.map(is_clean, entries))
-    print(f"clang-tidy: {clean} of {len(entries)} files are clean")
+    print(f"clang-tidy: {clean} of {len(entries)} units are clean")
     return 0 if entries and clean == len(entries) else 1
 
 

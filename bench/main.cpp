@@ -6,24 +6,19 @@
 #include "bench/cases/case.h"
 #include "bench/inputs/export.h"
 #include "bench/options.h"
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
+#include "host/api/session.h"
+#include "kernels/devices.h"
 
 namespace flashgat::bench {
 namespace {
 
-std::unique_ptr<Backend> make_backend(const Options& options) {
-  try {
-    if (options.device != "cpu") return make_cuda_backend();
-  } catch (const Error&) {
-    if (options.device == "cuda") throw;
-  }
-  return make_cpu_backend(options.threads);
-}
-
 /// Registers the cases. Google Benchmark calls one several times, so the last case and the last graph are kept.
 class Suite {
  public:
-  Suite(const Options& options, Backend& backend) : options_(options), backend_(backend), blas_(make_blas(backend)) {
+  Suite(const Options& options, Context& context)
+      : options_(options), context_(context), backend_(context.impl().backend()) {
+    context.impl().blas() = make_blas(backend_);
     if (wants("copy")) add("copy", [this] { return copy_case(backend_); });
     for (const std::string& graph : options.graphs) {
       add_for(graph, "plan", {}, "", plan_case);
@@ -49,6 +44,11 @@ class Suite {
       }
     }
     add_for(graph, "layer", shape, name, layer_case);
+    add_for(graph, "latency", shape, name, [](const Setting& setting) { return latency_case(setting, std::nullopt); });
+    for (const int percent : {1, 100}) {
+      add_for(graph, "captured", shape, fmt::format("{} {}%", name, percent),
+              [=](const Setting& setting) { return latency_case(setting, percent / 100.0); });
+    }
   }
 
   void add_training(const std::string& graph) {
@@ -73,10 +73,18 @@ class Suite {
         graph_spec_ = graph;
       }
       MemoryUse& memory = backend_.memory_use();
-      memory.peak = memory.live;
-      // The plan counts as the case's memory. The raw edges, and what earlier cases left, do not.
-      unrelated_bytes_ = memory.live - graph_->incoming.bytes() - graph_->outgoing.bytes();
-      return make({{backend_, *blas_}, *graph_, shape, options_.precision});
+      memory.peak = memory.live.load();
+      // The raw edges, and what earlier cases left, are not the case's memory.
+      unrelated_bytes_ = memory.live;
+      Case made = make({context_,
+                        {backend_, *context_.impl().blas()},
+                        *graph_,
+                        shape,
+                        options_.precision,
+                        options_.attention,
+                        options_.edge_features});
+      if (!made.plans_itself) unrelated_bytes_ -= graph_->incoming.bytes() + graph_->outgoing.bytes();
+      return made;
     });
   }
 
@@ -85,6 +93,7 @@ class Suite {
       try {
         if (name != case_name_) {
           case_ = {};
+          context_.set_workspace({});
           case_ = make();
           case_name_ = name;
         }
@@ -100,7 +109,14 @@ class Suite {
 
   void measure(benchmark::State& state) {
     using benchmark::Counter;
-    while (state.KeepRunningBatch(case_.units)) state.SetIterationTime(case_.run());
+    std::vector<double> seconds;
+    while (state.KeepRunningBatch(case_.units)) state.SetIterationTime(seconds.emplace_back(case_.run()));
+    if (case_.has_percentiles) {
+      std::ranges::sort(seconds);
+      state.counters["median_ms"] = 1000 * seconds[seconds.size() / 2];
+      state.counters["p99_ms"] = 1000 * seconds[seconds.size() * 99 / 100];
+      state.counters["samples"] = static_cast<double>(seconds.size());
+    }
     state.counters["peak_bytes"] = Counter(static_cast<double>(backend_.memory_use().peak - unrelated_bytes_),
                                            Counter::kDefaults, Counter::kIs1024);
     if (case_.edges > 0) state.counters["edges"] = Counter(case_.edges, Counter::kIsIterationInvariantRate);
@@ -108,8 +124,8 @@ class Suite {
   }
 
   const Options& options_;
+  Context& context_;
   Backend& backend_;
-  std::unique_ptr<Blas> blas_;
   std::string graph_spec_;
   std::unique_ptr<BenchGraph> graph_;
   std::string case_name_;
@@ -119,13 +135,14 @@ class Suite {
 };
 
 int run(const Options& options) {
-  const std::unique_ptr<Backend> backend = make_backend(options);
+  Context context = context_on(choose_device(options.device, options.threads).backend);
+  Backend& backend = context.impl().backend();
   if (!options.export_folder.empty()) {
-    export_graph(*backend, BenchGraph(*backend, options.graphs.front()), options.export_folder);
+    export_graph(backend, BenchGraph(backend, options.graphs.front()), options.export_folder);
     return 0;
   }
-  benchmark::AddCustomContext("device", backend->description());
-  const Suite suite(options, *backend);
+  benchmark::AddCustomContext("device", context.description());
+  const Suite suite(options, context);
   return benchmark::RunSpecifiedBenchmarks() == 0 || suite.failed() ? 1 : 0;
 }
 

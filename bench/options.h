@@ -17,6 +17,8 @@ struct Options {
   std::string device = "auto";
   int threads = 0;
   Precision precision = Precision::kFloat32;
+  AttentionKind attention = AttentionKind::kGat;
+  int edge_features = 0;
   int runs = 1;
   std::string export_folder;
 };

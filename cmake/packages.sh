@@ -3,7 +3,7 @@
 program_packages=(g++ cmake ninja-build 'pkg-config|pkgconf' ca-certificates libarchive-dev libcli11-dev
   'libcurl4-openssl-dev|libcurl4-gnutls-dev' libfmt-dev libhwy-dev libopenblas-pthread-dev librandom123-dev libssl-dev
   libtbb-dev nlohmann-json3-dev)
-test_packages=(libbenchmark-dev libgmock-dev libgtest-dev python3)
+test_packages=(git libbenchmark-dev libgmock-dev libgtest-dev python3)
 
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then

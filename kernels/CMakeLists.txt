@@ -1,22 +1,23 @@
-# Plans and fused operations. No BLAS.
-add_library(flashgat_ops STATIC
-  backend.cpp
+# Highway includes each of these again for every instruction set, so they cannot share a unit.
+target_sources(flashgat_ops PRIVATE
   cpu/attention_backward.cpp
   cpu/attention_forward.cpp
-  cpu/backend.cpp
   cpu/classification.cpp
   cpu/dropout.cpp
-  cpu/memory.cpp
-  cpu/plan.cpp
+  cpu/edge_features.cpp
+  cpu/edgewise_backward.cpp
+  cpu/edgewise_forward.cpp
+  cpu/rows.cpp
   cpu/scoring.cpp
   cpu/sparse_product.cpp
-  cpu/threads.cpp
   cpu/training.cpp)
-target_link_libraries(flashgat_ops PUBLIC flashgat_options PRIVATE flashgat_simd TBB::tbb)
+flashgat_sources(flashgat_ops backends
+  backend.cpp devices.cpp limits.cpp cpu/backend.cpp cpu/edge_reduction.cpp cpu/memory.cpp cpu/plan.cpp cpu/threads.cpp)
+target_link_libraries(flashgat_ops PRIVATE $<BUILD_INTERFACE:flashgat_simd> hwy::hwy TBB::tbb)
 
 # The instruction sets that CPU kernels are compiled for. All have fixed-size vectors of at least four floats.
 add_library(flashgat_simd INTERFACE)
-target_link_libraries(flashgat_simd INTERFACE PkgConfig::HIGHWAY)
+target_link_libraries(flashgat_simd INTERFACE hwy::hwy)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(flashgat_simd INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-mssse3>)
   target_compile_definitions(flashgat_simd INTERFACE
@@ -25,28 +26,29 @@ else()
   target_compile_definitions(flashgat_simd INTERFACE HWY_COMPILE_ONLY_STATIC)
 endif()
 
-add_library(flashgat_blas STATIC blas.cpp cpu/blas.cpp)
-target_link_libraries(flashgat_blas PUBLIC flashgat_ops PRIVATE ${CMAKE_DL_LIBS})
 # OpenBLAS and cuBLAS are loaded at run time. cuBLAS is found beside the CUDA runtime.
-target_include_directories(flashgat_blas SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
-target_link_directories(flashgat_blas INTERFACE ${OPENBLAS_LIBRARY_DIRS})
+flashgat_sources(flashgat_model blas blas.cpp cpu/blas.cpp)
+target_link_libraries(flashgat_model PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(flashgat_model SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
+target_link_directories(flashgat_model INTERFACE $<BUILD_INTERFACE:${OPENBLAS_LIBRARY_DIRS}>)
 
 if(FLASHGAT_WITH_CUDA)
-  target_sources(flashgat_ops PRIVATE
-    cuda/attention_backward.cu
-    cuda/attention_forward.cu
-    cuda/backend.cpp
-    cuda/classification.cu
-    cuda/dropout.cu
-    cuda/plan.cu
-    cuda/scoring.cu
-    cuda/sparse_product.cu
-    cuda/training.cu)
-  target_link_libraries(flashgat_ops PUBLIC CUDA::cudart)
-  target_sources(flashgat_blas PRIVATE cuda/blas.cpp)
+  target_sources(flashgat_ops PRIVATE cuda/backend.cpp)
+  flashgat_sources(flashgat_ops gathers cuda/attention_backward.cu cuda/attention_forward.cu cuda/sparse_product.cu)
+  flashgat_sources(flashgat_ops edgewise
+    cuda/edge_features.cu cuda/edge_reduction.cu cuda/edgewise_backward.cu cuda/edgewise_forward.cu)
+  flashgat_sources(flashgat_ops planning cuda/plan.cu cuda/schedule.cu)
+  flashgat_sources(flashgat_ops rows cuda/classification.cu cuda/dropout.cu cuda/rows.cu cuda/scoring.cu cuda/training.cu)
+  target_link_libraries(flashgat_ops PRIVATE ${FLASHGAT_CUDA_RUNTIME} ${CMAKE_DL_LIBS})
+  target_sources(flashgat_model PRIVATE cuda/blas.cpp)
+  target_link_libraries(flashgat_model PRIVATE ${FLASHGAT_CUDA_RUNTIME})
 endif()
 
-if(FLASHGAT_TESTS)
-  add_library(flashgat_reference STATIC reference/attention.cpp reference/network.cpp)
+# The tests' oracle, and the Python package's float64.
+if(FLASHGAT_TESTS OR SKBUILD)
+  add_library(flashgat_reference STATIC)
+  flashgat_sources(flashgat_reference all
+    reference/attention.cpp reference/layer.cpp reference/network.cpp reference/operator.cpp)
+  set_target_properties(flashgat_reference PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(flashgat_reference PUBLIC flashgat_options)
 endif()

@@ -2,11 +2,106 @@
 
 #include <fmt/format.h>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat {
+namespace {
 
-CsrBuffers Backend::group_by_target(const EdgeList& edges) {
+template <class T>
+T* at_least(Backend& backend, std::vector<Buffer<T>>& generations, std::size_t count) {
+  const std::size_t held = generations.empty() ? 0 : generations.back().size();
+  if (count > held) generations.push_back(backend.zeros<T>(std::max(count, 2 * held)));
+  return generations.empty() ? nullptr : generations.back().data();
+}
+
+template <class T>
+void shrink(Backend& backend, Buffer<T>& buffer, std::size_t size) {
+  if (size == buffer.size()) return;
+  Buffer<T> shorter = backend.allocate<T>(size);
+  backend.copy(shorter.data(), buffer.data(), size);
+  buffer = std::move(shorter);
+}
+
+}  // namespace
+
+Allocation Backend::allocate_bytes(std::size_t bytes) {
+  if (!allocator_.allocate) return allocate_by_default(bytes);
+  Allocation memory(allocator_.allocate(bytes), allocator_.release);
+  if (memory == nullptr) throw OutOfMemory(fmt::format("out of memory: the allocator refused {} bytes", bytes));
+  if (reinterpret_cast<std::uintptr_t>(memory.get()) % 64 != 0)
+    throw Error("the allocator returned a block that is not aligned to 64 bytes");
+  return memory;
+}
+
+void Backend::lend_merge_space(MergeSpace space, MergeSize size) {
+  lent_.emplace(space, size);
+  clear(space.counters, size.counters);
+}
+
+MergeSpace Backend::merge_space(std::size_t num_partials, std::size_t num_counters) {
+  if (!lent_) return {at_least(*this, partials_, num_partials), at_least(*this, counters_, num_counters)};
+  const auto& [space, size] = *lent_;
+  if (num_partials > size.partials || num_counters > size.counters)
+    throw std::logic_error("an operation needs more merge space than was set aside for it");
+  return space;
+}
+
+Csr Backend::with_schedule_limits(Csr matrix) const {
+  const int chunks = most_chunks(matrix.num_entries);
+  if (std::int64_t{matrix.num_rows} + chunks > kMaxEntries) throw Error("too many nodes and edges together");
+  matrix.chunk = chunk_for(matrix.num_rows, matrix.num_entries);
+  matrix.num_tasks = matrix.num_rows + chunks;
+  matrix.num_slots = 2 * chunks;  // A split row has at least one full chunk for the one that is not.
+  return matrix;
+}
+
+CsrBuffers Backend::group_by_target(EdgeList edges) {
+  require_plannable(edges);
+  edges.rules.sorted = true;
+  const auto capacity = static_cast<int>(edges.num_candidates());
+  CsrBuffers matrix{.num_rows = edges.num_targets,
+                    .num_columns = edges.num_sources,
+                    .offsets = zeros<int>(edges.num_targets + std::size_t{1}),
+                    .columns = zeros<int>(capacity)};
+  {
+    const Buffer<EdgeFault> fault = zeros<EdgeFault>(1);
+    const Buffer<char> scratch = allocate<char>(plan_scratch_bytes(capacity));
+    sort_edges({.edges = edges,
+                .matrix = {matrix.offsets.data(), matrix.columns.data()},
+                .fault = fault.data(),
+                .scratch = scratch.data()});
+    require_no_fault(download(fault)[0]);
+  }
+  shrink(*this, matrix.columns, read(matrix.offsets.data() + matrix.num_rows, 1)[0]);
+  schedule(matrix);
+  return matrix;
+}
+
+CsrBuffers Backend::transpose(const Csr& matrix) {
+  CsrBuffers result{.num_rows = matrix.num_columns,
+                    .num_columns = matrix.num_rows,
+                    .offsets = zeros<int>(matrix.num_columns + std::size_t{1}),
+                    .columns = zeros<int>(matrix.num_entries),
+                    .ids = zeros<int>(matrix.num_entries)};
+  const Buffer<char> scratch = allocate<char>(plan_scratch_bytes(matrix.num_entries));
+  transpose_entries({matrix, {result.offsets.data(), result.columns.data(), result.ids.data()}, scratch.data()});
+  schedule(result);
+  return result;
+}
+
+void Backend::schedule(CsrBuffers& matrix) {
+  const Csr limits = with_schedule_limits(matrix.view());
+  const Buffer<ScheduleCounts> counts = allocate<ScheduleCounts>(1);
+  const Buffer<char> scratch = allocate<char>(plan_scratch_bytes(0));
+  matrix.tasks = allocate<Task>(limits.num_tasks);
+  cut_rows({.matrix = limits, .tasks = matrix.tasks.data(), .counts = counts.data(), .scratch = scratch.data()});
+  const ScheduleCounts used = download(counts)[0];
+  shrink(*this, matrix.tasks, used.num_tasks);
+  matrix.num_slots = used.num_slots;
+  matrix.chunk = limits.chunk;
+}
+
+void require_plannable(const EdgeList& edges) {
   if (edges.rules.undirected && edges.num_sources != edges.num_targets) {
     throw Error(fmt::format("a graph of {} sources and {} targets cannot be made undirected", edges.num_sources,
                             edges.num_targets));
@@ -14,20 +109,24 @@ CsrBuffers Backend::group_by_target(const EdgeList& edges) {
   if (edges.num_edges > kMaxEntries || edges.num_candidates() > kMaxEntries) {
     throw Error(fmt::format("too many edges: the limit is {}, counting reversed edges and added loops", kMaxEntries));
   }
-  if (const std::int64_t bad = find_bad_edge(edges); bad < edges.num_edges) {
-    throw Error(fmt::format("edge {} ({} -> {}) is out of range: there are {} sources and {} targets, numbered from 0",
-                            bad, read(edges.sources + bad, 1)[0], read(edges.targets + bad, 1)[0], edges.num_sources,
-                            edges.num_targets));
-  }
-  CsrBuffers matrix = sort_edges(edges);
-  schedule(matrix);
-  return matrix;
 }
 
-#ifndef FLASHGAT_WITH_CUDA
-std::unique_ptr<Backend> make_cuda_backend() {
-  throw Error("this build has no CUDA back end; put the CUDA Toolkit's nvcc on PATH and build again");
+void require_no_fault(const EdgeFault& fault) {
+  const auto& [sources, targets, edges] = fault.counts;
+  switch (fault.kind) {
+    case EdgeFault::Kind::kNone:
+      return;
+    case EdgeFault::Kind::kCounts:
+      throw BadIndex(fmt::format("the live counts ({} sources, {} targets, {} edges) are negative or past their limits",
+                                 sources, targets, edges));
+    case EdgeFault::Kind::kOffset:
+      throw BadIndex(fmt::format("offset {} is {}: the {} offsets must rise from 0 to the number of edges, {}",
+                                 fault.index, fault.target, targets + 1, edges));
+    case EdgeFault::Kind::kEdge:
+      throw BadIndex(
+          fmt::format("edge {} ({} -> {}) is out of range: there are {} sources and {} targets, numbered from 0",
+                      fault.index, fault.source, fault.target, sources, targets));
+  }
 }
-#endif
 
 }  // namespace flashgat

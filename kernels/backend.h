@@ -1,27 +1,44 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "kernels/buffer.h"
-#include "kernels/common/edge_list.h"
+#include "kernels/common/edge_reduction.h"
 #include "kernels/common/operations.h"
+#include "kernels/common/planning.h"
 #include "kernels/common/training_state.h"
 
 namespace flashgat {
 
-enum class Device : std::uint8_t { kCpu, kCuda };
+/// The workspace that operations need for work that is split across threads.
+struct MergeSize {
+  std::size_t partials = 0;
+  std::size_t counters = 0;
+
+  void cover(MergeSize other) { *this = {std::max(partials, other.partials), std::max(counters, other.counters)}; }
+};
+
+/// Where that work meets again. Counters are zero between operations.
+struct MergeSpace {
+  float* partials = nullptr;
+  unsigned* counters = nullptr;
+};
 
 /// A place to compute, with its memory and workspace. Operations take effect in the order they are called, perhaps
 /// after the call returns. One thread uses a back end at a time.
 ///
-/// Memory and planning calls wait for their results. The other operations never wait, and allocate only when they
-/// need more workspace than any call before them.
+/// Calls that return a buffer or touch host memory wait for their results. The others never wait, and allocate only
+/// when they need more merge space than any call before them and have not been lent any.
 class Backend {
  public:
   Backend() = default;
@@ -40,13 +57,24 @@ class Backend {
 
   // Memory.
 
+  void use_allocator(Allocator allocator) { allocator_ = std::move(allocator); }
+  const Allocator& allocator() const { return allocator_; }
+
+  /// Throws OutOfMemory.
+  template <class T>
+  Buffer<T> allocate(std::size_t count) {
+    return count == 0 ? Buffer<T>() : Buffer<T>(allocate_bytes(count * sizeof(T)), count, memory_use_);
+  }
   template <class T>
   Buffer<T> zeros(std::size_t count) {
-    return count == 0 ? Buffer<T>() : Buffer<T>(allocate_zeroed(count * sizeof(T)), count, memory_use_);
+    Buffer<T> buffer = allocate<T>(count);
+    clear(buffer.data(), count);  // On the host, touching it also makes the next check of free memory true.
+    synchronize();
+    return buffer;
   }
   template <class T>
   Buffer<T> upload(const std::vector<T>& values) {
-    Buffer<T> buffer = zeros<T>(values.size());
+    Buffer<T> buffer = allocate<T>(values.size());
     write(buffer.data(), std::span<const T>(values));
     return buffer;
   }
@@ -69,23 +97,44 @@ class Backend {
     write(destination, std::span(source, count));
   }
   template <class T>
-  void clear(const Buffer<T>& buffer) {
-    if (buffer.size() != 0) clear_bytes(buffer.data(), buffer.size() * sizeof(T));
+  void clear(T* destination, std::size_t count) {
+    if (count != 0) clear_bytes(destination, count * sizeof(T));
   }
   MemoryUse& memory_use() { return *memory_use_; }
 
-  // Planning. Results are the same on every back end, but for the schedule.
+  /// Enough for any operation on rows of this shape, over a matrix with `num_slots`, and for sums over all rows of
+  /// `num_sums` floats.
+  virtual MergeSize merge_size(HeadShape shape, int num_slots, std::int64_t num_sums) const = 0;
+  /// Operations use this until it is taken back. Clears its counters.
+  void lend_merge_space(MergeSpace space, MergeSize size);
+  void take_merge_space_back() { lent_.reset(); }
+  MergeSpace merge_space(std::size_t num_partials, std::size_t num_counters);
 
-  /// A scheduled matrix with a row for each target, its sources in ascending order. Throws Error, naming the edge,
-  /// for a node that is out of range, and before allocating for more than kMaxEntries candidates.
-  CsrBuffers group_by_target(const EdgeList& edges);
-  /// The scheduled transpose, with the ids of the entries in `matrix`. Rows keep the order of those entries.
-  virtual CsrBuffers transpose(const Csr& matrix) = 0;
+  // Planning into buffers of exact size. Results are the same on every back end, but for the schedule.
+
+  /// A scheduled matrix with a row for each target, its sources in ascending order. Throws BadIndex, naming the edge,
+  /// for a node that is out of range, and Error before allocating for more than kMaxEntries candidates.
+  CsrBuffers group_by_target(EdgeList edges);
+  /// The scheduled transpose, with the ids of the entries in `matrix`.
+  CsrBuffers transpose(const Csr& matrix);
   /// Cuts the rows into tasks of bounded length.
-  virtual void schedule(CsrBuffers& matrix) = 0;
+  void schedule(CsrBuffers& matrix);
+
+  // The steps of planning. Only sorted rules may allocate.
+
+  virtual std::size_t plan_scratch_bytes(int num_entries) const = 0;
+  /// The matrix with its chunk, and with the most tasks and slots that it or any smaller one can need.
+  Csr with_schedule_limits(Csr matrix) const;
+  virtual void sort_edges(const EdgeSort& sort) = 0;
+  virtual void transpose_entries(const Transposition& transposition) = 0;
+  virtual void cut_rows(const Scheduling& scheduling) = 0;
 
   // Operations.
 
+  virtual void copy_rows(const RowCopy& copy) = 0;
+  virtual void transform_rows(const RowTransform& transform) = 0;
+  virtual void sum_columns(const ColumnSums& sums) = 0;
+  virtual void start_clock(const ClockStart& start) = 0;
   virtual void draw_mask(const MaskDraw& draw) = 0;
   virtual void drop_input(const InputDropout& input) = 0;
   virtual void multiply_sparse(const SparseProduct& product) = 0;
@@ -94,6 +143,11 @@ class Backend {
   virtual void attend(const Attention& attention) = 0;
   /// Follows `attend` with the same arguments, at the same step of the random clock.
   virtual void attend_backward(const Attention& attention, const AttentionGradients& gradients) = 0;
+  /// Follows `attend_backward` with the same arguments.
+  virtual void edge_features_backward(const Attention& attention, const AttentionGradients& gradients,
+                                      const EdgeFeatureGradients& features) = 0;
+  virtual void reduce_edges(const EdgeReduction& reduction) = 0;
+  virtual void reduce_edges_backward(const EdgeReductionGradients& gradients) = 0;
   virtual void classify(const Classification& classification) = 0;
   virtual void adam(const AdamStep& step) = 0;
   virtual void end_epoch(const EpochEnd& end) = 0;
@@ -106,24 +160,39 @@ class Backend {
   /// How many replays to queue before reading a result, so that the device does not idle.
   virtual int replays_per_batch() const = 0;
 
+  // For a back end that is a guest in someone else's CUDA program. The CPU ignores them.
+
+  virtual void set_stream(void* /*stream*/) {}
+  /// Whether the stream is being captured.
+  virtual bool is_captured() const { return false; }
+  /// False for a pointer that kernels would fault on.
+  virtual bool can_reach(const void* /*pointer*/) const { return true; }
+  /// The CUDA device, which must be current for every other call.
+  virtual int device_index() const { return 0; }
+
  protected:
-  /// Throws OutOfMemory.
-  virtual Allocation allocate_zeroed(std::size_t bytes) = 0;
+  virtual Allocation allocate_by_default(std::size_t bytes) = 0;
   /// Either side may be host memory.
   virtual void copy_bytes(void* destination, const void* source, std::size_t bytes) = 0;
   virtual void clear_bytes(void* destination, std::size_t bytes) = 0;
-  /// The index of the first edge that is out of range, or `num_edges`.
-  virtual std::int64_t find_bad_edge(const EdgeList& edges) = 0;
-  /// `group_by_target` for valid edges, without the schedule.
-  virtual CsrBuffers sort_edges(const EdgeList& edges) = 0;
+  virtual int chunk_for(int num_rows, int num_entries) const = 0;
+  /// At least `entries / chunk_for(rows, entries)`, for all entries up to `num_entries`.
+  virtual int most_chunks(int num_entries) const = 0;
 
  private:
+  Allocation allocate_bytes(std::size_t bytes);
+
+  Allocator allocator_;
   std::shared_ptr<MemoryUse> memory_use_ = std::make_shared<MemoryUse>();
+  std::optional<std::pair<MergeSpace, MergeSize>> lent_;
+  // These only grow, and keep what they outgrew because a recording may point there.
+  std::vector<Buffer<float>> partials_;
+  std::vector<Buffer<unsigned>> counters_;
 };
 
-/// `threads` of 0 takes every core that the process may use.
-std::unique_ptr<Backend> make_cpu_backend(int threads = 0);
-/// Uses the current CUDA device. Throws Error, saying why, where that cannot be done.
-std::unique_ptr<Backend> make_cuda_backend();
+/// Throws Error for edges that cannot be planned, whatever their values.
+void require_plannable(const EdgeList& edges);
+/// Throws BadIndex, unless there is no fault.
+void require_no_fault(const EdgeFault& fault);
 
 }  // namespace flashgat

@@ -18,8 +18,8 @@ struct MatrixView {
   MatrixView<const T> transpose() const { return {data, row_stride, batch_stride, !transposed}; }
 };
 
-/// product[rows, columns] = left[rows, depth] * right[depth, columns], for each matrix of the batch. Extents are
-/// positive, and the product is not transposed.
+/// product[rows, columns] = left[rows, depth] * right[depth, columns], for each matrix of the batch. The product is not
+/// transposed, and is left alone if any extent is zero.
 struct DenseProduct {
   int rows = 0;
   int columns = 0;
@@ -28,6 +28,9 @@ struct DenseProduct {
   MatrixView<const float> left;
   MatrixView<const float> right;
   MatrixView<float> product;
+  bool adds = false;  ///< Whether to add to what the product holds.
+
+  bool is_empty() const { return rows == 0 || columns == 0 || depth == 0; }
 };
 
 /// Dense products, in order with a back end's other operations. Kept apart from Backend so that a program that only

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -10,12 +11,12 @@
 
 namespace flashgat {
 
-using Allocation = std::unique_ptr<void, void (*)(void*)>;
+using Allocation = std::unique_ptr<void, std::function<void(void*)>>;
 
 /// The bytes that a back end's buffers hold now, and the most since `peak` was last set.
 struct MemoryUse {
   std::atomic<std::size_t> live = 0;
-  std::size_t peak = 0;
+  std::atomic<std::size_t> peak = 0;
 };
 
 /// An array in a back end's memory. It may outlive the back end, and others on the same device may use it.
@@ -25,7 +26,7 @@ class Buffer {
   Buffer() = default;
   Buffer(Allocation memory, std::size_t size, const std::shared_ptr<MemoryUse>& use)
       : memory_(memory.release(), Release{memory.get_deleter(), use, size * sizeof(T)}), size_(size) {
-    use->peak = std::max(use->peak, use->live += size * sizeof(T));
+    use->peak = std::max<std::size_t>(use->peak, use->live += size * sizeof(T));
   }
 
   /// Null when empty, so that an absent buffer is an absent optional argument.

@@ -2,9 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <cstdint>
 #include <string>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat {
 
@@ -12,18 +13,26 @@ namespace flashgat {
 /// longer than a small training, which a program that uses the CPU should not pay.
 class SharedLibrary {
  public:
-  explicit SharedLibrary(const std::string& soname) {
-    if (dlopen(soname.c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr)
-      throw Error(std::string("cannot load ") + dlerror());
+  enum class Lookup : std::uint8_t {
+    kPrivate,  ///< In this library alone, as another in the process may have functions of the same names.
+    kGlobal,   ///< As the dynamic linker would, so that tools can interpose.
+  };
+
+  SharedLibrary(const std::string& soname, Lookup lookup)
+      : handle_(dlopen(soname.c_str(), RTLD_LAZY | (lookup == Lookup::kGlobal ? RTLD_GLOBAL : RTLD_LOCAL))) {
+    if (handle_ == nullptr) throw Error(std::string("cannot load ") + dlerror());
+    if (lookup == Lookup::kGlobal) handle_ = RTLD_DEFAULT;
   }
 
-  /// Found as the dynamic linker would find it, so that tools can interpose.
   template <class Function>
   Function* find(const char* name) const {
-    void* address = dlsym(RTLD_DEFAULT, name);
+    void* address = dlsym(handle_, name);
     if (address == nullptr) throw Error(std::string("cannot find the library function ") + name);
     return reinterpret_cast<Function*>(address);
   }
+
+ private:
+  void* handle_;
 };
 
 }  // namespace flashgat

@@ -32,7 +32,7 @@ std::unique_ptr<Baseline> make_unfused(Backend& backend, const Attention& attent
 /// Scores are added by broadcast. Given `concatenation`, which must outlive the result, the forward pass takes them
 /// from its vectors through pyGAT's N x N x 2C tensor instead. That tensor is held for one head at a time and is not
 /// differentiated, so the cost is a lower bound on pyGAT's.
-std::unique_ptr<Baseline> make_dense(Context context, const Attention& attention, const AttentionGradients& gradients,
+std::unique_ptr<Baseline> make_dense(Compute compute, const Attention& attention, const AttentionGradients& gradients,
                                      const Scoring* concatenation = nullptr);
 
 }  // namespace flashgat::bench

@@ -2,8 +2,8 @@
 
 #include "bench/baselines/baseline.h"
 #include "bench/baselines/dense_steps.h"
+#include "flashgat/error.h"
 #include "host/graph/graph.h"
-#include "kernels/common/error.h"
 #include "kernels/cpu/memory.h"
 
 namespace flashgat::bench {
@@ -31,30 +31,30 @@ std::vector<std::uint8_t> count_edges(const HostCsr& graph, int pitch) {
 
 class Dense final : public Baseline {
  public:
-  Dense(Context context, const Attention& args, const AttentionGradients& gradients, const Scoring* concatenation)
-      : context_(context),
-        steps_(steps_for(context.backend)),
+  Dense(Compute compute, const Attention& args, const AttentionGradients& gradients, const Scoring* concatenation)
+      : compute_(compute),
+        steps_(steps_for(compute.backend)),
         args_(args),
         gradients_(gradients),
         concatenation_(concatenation),
         nodes_(args.incoming.num_rows),
         pitch_(round_up(nodes_, 16)),
         // One allocation, so that a graph too large is refused at once and with its whole size.
-        matrices_(context.backend.zeros<float>(floats_needed())),
-        vectors_(context.backend.zeros<float>(std::size_t{3} * pitch_)),
-        ones_(context.backend.upload(std::vector<float>(nodes_, 1))),
-        edge_counts_(context.backend.upload(count_edges(download_csr(context.backend, args.incoming), pitch_))) {}
+        matrices_(compute.backend.zeros<float>(floats_needed())),
+        vectors_(compute.backend.zeros<float>(std::size_t{3} * pitch_)),
+        ones_(compute.backend.upload(std::vector<float>(nodes_, 1))),
+        edge_counts_(compute.backend.upload(count_edges(download_csr(compute.backend, args.incoming), pitch_))) {}
 
   void forward() override {
     for (int index = 0; index < args_.shape.heads; ++index) {
       const DenseHead head = load_head(index);
       if (concatenation_ != nullptr) {
         const int offset = index * args_.shape.stride();
-        steps_.score_pairs(context_.backend,
+        steps_.score_pairs(compute_.backend,
                            {nodes_, pitch_, args_.shape, values(index).data, concatenation_->target.vector + offset,
                             concatenation_->source.vector + offset, matrix(args_.shape.heads + 1).data, head.weights});
       }
-      steps_.softmax(context_.backend, head);
+      steps_.softmax(compute_.backend, head);
       multiply(nodes_, stride(), nodes_, matrix(index).as_input(), values(index), columns(args_.output, index));
     }
   }
@@ -67,8 +67,8 @@ class Dense final : public Baseline {
       const MatrixView<const float> output = columns(gradients_.output, index);
       multiply(nodes_, stride(), nodes_, matrix(index).transpose(), output, columns(gradients_.values, index));
       multiply(nodes_, nodes_, stride(), output, values(index).transpose(), scratch);
-      steps_.softmax_backward(context_.backend, load_head(index), scratch.data, sums);
-      steps_.copy(context_.backend, {nodes_, sums, 1, gradients_.target_scores + index, score_stride});
+      steps_.softmax_backward(compute_.backend, load_head(index), scratch.data, sums);
+      steps_.copy(compute_.backend, {nodes_, sums, 1, gradients_.target_scores + index, score_stride});
       multiply(nodes_, 1, nodes_, scratch.transpose(), {ones_.data(), 1},
                {gradients_.source_scores + index, score_stride});
     }
@@ -95,20 +95,20 @@ class Dense final : public Baseline {
 
   void multiply(int rows, int width, int depth, MatrixView<const float> left, MatrixView<const float> right,
                 MatrixView<float> product) const {
-    context_.blas.multiply({rows, width, depth, 1, left, right, product});
+    compute_.blas.multiply({rows, width, depth, 1, left, right, product});
   }
 
   DenseHead load_head(int index) const {
     float* source_scores = vectors_.data();
     float* target_scores = source_scores + pitch_;
     const int score_stride = args_.shape.score_stride();
-    steps_.copy(context_.backend, {nodes_, args_.source_scores + index, score_stride, source_scores, 1});
-    steps_.copy(context_.backend, {nodes_, args_.target_scores + index, score_stride, target_scores, 1});
+    steps_.copy(compute_.backend, {nodes_, args_.source_scores + index, score_stride, source_scores, 1});
+    steps_.copy(compute_.backend, {nodes_, args_.target_scores + index, score_stride, target_scores, 1});
     return {nodes_,        pitch_,        args_.slope,        edge_counts_.data(),
             source_scores, target_scores, matrix(index).data, concatenation_ != nullptr};
   }
 
-  Context context_;
+  Compute compute_;
   DenseSteps steps_;
   Attention args_;
   AttentionGradients gradients_;
@@ -123,9 +123,9 @@ class Dense final : public Baseline {
 
 }  // namespace
 
-std::unique_ptr<Baseline> make_dense(Context context, const Attention& attention, const AttentionGradients& gradients,
+std::unique_ptr<Baseline> make_dense(Compute compute, const Attention& attention, const AttentionGradients& gradients,
                                      const Scoring* concatenation) {
-  return std::make_unique<Dense>(context, attention, gradients, concatenation);
+  return std::make_unique<Dense>(compute, attention, gradients, concatenation);
 }
 
 }  // namespace flashgat::bench

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bench/baselines/baseline.h"
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 #include "kernels/cuda/launch.cuh"
 
 namespace flashgat::bench {
@@ -78,7 +78,7 @@ __global__ void multiply_by(int num_edges, const float* factors, float* values) 
   if (e.exists) values[e.at] *= factors[e.at];
 }
 
-__global__ void softmax_backward(EdgeView view, const float* weights, const float* sums, float* gradients) {
+__global__ void edge_softmax_backward(EdgeView view, const float* weights, const float* sums, float* gradients) {
   const EdgeHead e(view.args.incoming.num_entries);
   if (!e.exists) return;
   gradients[e.at] =
@@ -141,8 +141,8 @@ class Unfused final : public Baseline {
     for (const Call& call : edge_dots_) call();
     launch(backend_, multiply_by, edge_grid(), args_.incoming.num_entries, dropped_, gradients);
     sum_rows(args_.incoming, gradients);
-    launch(backend_, softmax_backward, edge_grid(), EdgeView{args_, targets_.data()}, weights_.data(), per_node_.data(),
-           gradients);
+    launch(backend_, edge_softmax_backward, edge_grid(), EdgeView{args_, targets_.data()}, weights_.data(),
+           per_node_.data(), gradients);
     sum_to_scores(args_.incoming, gradients, gradients_.target_scores);
     launch(backend_, transpose_edges, edge_grid(), gradients_.outgoing, gradients, transposed_.data());
     sum_to_scores(gradients_.outgoing, transposed_.data(), gradients_.source_scores);

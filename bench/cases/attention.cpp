@@ -1,7 +1,7 @@
 #include "bench/baselines/baseline.h"
 #include "bench/cases/case.h"
 #include "bench/cases/sample.h"
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat::bench {
 namespace {
@@ -21,13 +21,13 @@ class Fused final : public Baseline {
   AttentionGradients gradients_;
 };
 
-std::unique_ptr<Baseline> make_method(const std::string& method, Context context, const Attention& args,
+std::unique_ptr<Baseline> make_method(const std::string& method, Compute compute, const Attention& args,
                                       const AttentionGradients& gradients, const Scoring& scoring) {
-  if (method == "fused") return std::make_unique<Fused>(context.backend, args, gradients);
+  if (method == "fused") return std::make_unique<Fused>(compute.backend, args, gradients);
 #ifdef FLASHGAT_WITH_CUDA
-  if (method == "unfused") return make_unfused(context.backend, args, gradients);
+  if (method == "unfused") return make_unfused(compute.backend, args, gradients);
 #endif
-  return make_dense(context, args, gradients, method == "dense-concat" ? &scoring : nullptr);
+  return make_dense(compute, args, gradients, method == "dense-concat" ? &scoring : nullptr);
 }
 
 /// With output gradients on the sampled targets alone, the sample determines every gradient of its nodes.
@@ -62,7 +62,7 @@ void check(Backend& backend, const BenchGraph& graph, Baseline& method, const Sc
 }  // namespace
 
 Case attention_case(const Setting& setting, const std::string& method, bool backward) {
-  Backend& backend = setting.context.backend;
+  Backend& backend = setting.compute.backend;
   const BenchGraph& graph = setting.graph;
   const HeadShape shape = setting.shape;
   const bool fused = method == "fused";
@@ -108,7 +108,7 @@ Case attention_case(const Setting& setting, const std::string& method, bool back
                                      .values = table(shape.width(), differentiable),
                                      .source_scores = table(shape.score_stride(), differentiable),
                                      .target_scores = table(shape.score_stride(), differentiable)};
-  Baseline& implementation = *result.hold(make_method(method, setting.context, args, gradients, scoring));
+  Baseline& implementation = *result.hold(make_method(method, setting.compute, args, gradients, scoring));
   check(backend, graph, implementation, scoring, args, gradients, backward ? output_gradients : nullptr);
 
   if (backward) fill_random(backend, output_gradients, nodes, shape);

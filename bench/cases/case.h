@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "bench/inputs/graphs.h"
+#include "flashgat/layer.h"
 #include "host/model/projection.h"
 
 namespace flashgat::bench {
@@ -19,6 +21,8 @@ struct Case {
   double edges = 0;  ///< In a unit.
   /// The least that a unit can move: its gathered rows and indices, and its outputs. 0 where that is not defined.
   double bytes = 0;
+  bool has_percentiles = false;             ///< Whether the spread of single runs is of interest.
+  bool plans_itself = false;                ///< If not, the graph's own plan counts as the case's memory.
   std::vector<std::shared_ptr<void>> held;  ///< What `run` points into.
 
   template <class T>
@@ -35,10 +39,13 @@ struct Case {
 };
 
 struct Setting {
-  Context context;
+  Context& context;
+  Compute compute;  ///< The context's.
   const BenchGraph& graph;
   HeadShape shape;
   Precision precision = Precision::kFloat32;
+  AttentionKind attention = AttentionKind::kGat;  ///< Of layers and models.
+  int edge_features = 0;
 };
 
 /// Case::bytes for one pass over the edges.
@@ -57,6 +64,9 @@ Case gather_case(const Setting& setting);
 Case attention_case(const Setting& setting, const std::string& method, bool backward);
 /// Forward and backward, from kLayerInputs dense features, which need no gradient.
 Case layer_case(const Setting& setting);
+/// From raw edges to logits through two layers. With a `share`, the graph is the capacity of a captured call, which is
+/// replayed on one of that share of its nodes and edges.
+Case latency_case(const Setting& setting, std::optional<double> share);
 /// A training step and validation.
 Case epoch_case(const Setting& setting, const std::string& recipe, bool prune);
 /// From data in memory to the test accuracy of every seed.

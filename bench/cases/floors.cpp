@@ -3,7 +3,7 @@
 
 #include "bench/cases/case.h"
 #include "bench/cases/sample.h"
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat::bench {
 
@@ -20,7 +20,7 @@ Case copy_case(Backend& backend) {
 }
 
 Case plan_case(const Setting& setting) {
-  Backend& backend = setting.context.backend;
+  Backend& backend = setting.compute.backend;
   const BenchGraph& graph = setting.graph;
   const HostCsr planned = download_csr(backend, graph.incoming.view());
   const HostCsr twice_transposed = download_csr(backend, backend.transpose(graph.outgoing.view()).view());
@@ -34,14 +34,14 @@ Case plan_case(const Setting& setting) {
   }
   if (!right) throw Error("the plan is wrong");
 
-  backend.memory_use().peak = backend.memory_use().live;
+  backend.memory_use().peak = backend.memory_use().live.load();
   Case result{.edges = static_cast<double>(graph.num_edges())};
   result.call([&backend, &graph] { backend.transpose(backend.group_by_target(graph.edges).view()); });
   return result;
 }
 
 Case gather_case(const Setting& setting) {
-  Backend& backend = setting.context.backend;
+  Backend& backend = setting.compute.backend;
   const BenchGraph& graph = setting.graph;
   const HeadShape shape = setting.shape;
   const std::size_t size = static_cast<std::size_t>(graph.num_nodes()) * shape.width();

@@ -1,83 +1,78 @@
-#include "host/model/layer.h"
-
-#include "bench/cases/case.h"
-#include "bench/cases/sample.h"
-#include "kernels/reference/network.h"
+#include "bench/cases/raw_graph.h"
 
 namespace flashgat::bench {
 namespace {
 
-constexpr HeadShape kInputShape{1, kLayerInputs};
+/// With output gradients on the sampled targets alone, the sample determines the parameters' gradients.
+void check(const Setting& setting, const RawGraph& raw, const Layer& layer, const Graph& graph, const LayerCall& call,
+           const LayerCallGradients& gradients, const Memory& output_gradients) {
+  Context& context = setting.context;
+  const Sample sample(setting.compute.backend, setting.graph);
+  const int width = setting.shape.unpadded_width();
+  const LayerSpec spec{.shape = setting.shape, .kind = static_cast<LayerKind>(setting.attention)};
+  const reference::Layer tensors = reference_layer(spec, layer.state(context), "");
+  const reference::LayerPass expected = raw.reference_pass(tensors, sample, raw.features(), kLayerInputs);
+  layer.forward(context, graph, call);
+  require_close("the output", sample.plain_rows(static_cast<float*>(call.output.data), width, sample.num_targets()),
+                reference::as_sums(expected.output()), setting.precision);
 
-/// From [rows, padded width] to [unpadded width, rows], as the reference has its tensors.
-reference::Values read_tensor(Backend& backend, const float* tensor, int rows, HeadShape shape) {
-  const std::vector<float> padded = backend.read(tensor, static_cast<std::size_t>(rows) * shape.width());
-  reference::Values values;
-  for (int column = 0; column < shape.unpadded_width(); ++column) {
-    for (int row = 0; row < rows; ++row)
-      values.push_back(row_of(padded.data(), row, shape.width())[shape.padded_column(column)]);
-  }
-  return values;
-}
-
-/// Takes the sampled targets' outputs as logits of class 0, which gives the reference a loss to differentiate.
-void check(Backend& backend, const BenchGraph& graph, Layer& layer, const Layer::Spec& spec, const float* input) {
-  const Sample sample(backend, graph);
-  const HeadShape shape = spec.layer.shape;
-  const auto tensor = [&](Parameter parameter) {
-    return read_tensor(backend, spec.parameters[parameter], parameter == kWeight ? kLayerInputs : 1, shape);
-  };
-  std::vector<int> labels(sample.num_targets(), 0);
-  labels.resize(sample.num_nodes(), -1);
-  const reference::Evaluation expected = reference::evaluate(
-      {{.heads = static_cast<std::size_t>(shape.heads),
-        .channels = static_cast<std::size_t>(shape.channels),
-        .slope = spec.slope,
-        .tensors = {tensor(kWeight), tensor(kSourceVector), tensor(kTargetVector), {}, {}, tensor(kBias)}}},
-      sample.graph(), sample.rows(input, kInputShape, sample.num_nodes()), labels);
-
-  layer.forward();
-  require_close("the output", sample.rows(layer.output(), shape, sample.num_targets()),
-                reference::as_sums(expected.logits), spec.precision);
-  sample.write_targets(layer.output_gradients(), shape, expected.logit_gradients);
-  layer.backward();
-  require_close("the weight's gradient", read_tensor(backend, spec.gradients[kWeight], kLayerInputs, shape),
-                expected.gradients[0].weight, spec.precision);
-  require_close("the source vector's gradient", read_tensor(backend, spec.gradients[kSourceVector], 1, shape),
-                expected.gradients[0].source_vector, spec.precision);
+  setting.compute.backend.clear(output_gradients.as<char>(), output_gradients.bytes);
+  sample.write_plain_targets(output_gradients.as<float>(), width,
+                             {expected.output().rbegin(), expected.output().rend()});
+  layer.backward(context, graph, call, gradients);
+  reference::LayerTensors<reference::Sums> sums;
+  expected.backward(sample.plain_rows(output_gradients.as<float>(), width, sample.num_nodes()), {}, sums);
+  const reference::Layer actual = reference_layer(spec, layer.state(context, gradients.parameters), "");
+  require_close("the weight's gradient", actual.tensors.weight, sums.weight, setting.precision);
+  require_close("the source vector's gradient", actual.tensors.source_vector, sums.source_vector, setting.precision);
+  require_close("the edge weight's gradient", actual.tensors.edge_weight, sums.edge_weight, setting.precision);
 }
 
 }  // namespace
 
 Case layer_case(const Setting& setting) {
-  Backend& backend = setting.context.backend;
-  const BenchGraph& graph = setting.graph;
+  Context& context = setting.context;
+  Backend& backend = setting.compute.backend;
   const HeadShape shape = setting.shape;
-  Case result{.edges = static_cast<double>(graph.num_edges()),
-              .bytes = 2 * pass_bytes(graph, shape, setting.precision)};
+  Case result{.edges = static_cast<double>(setting.graph.num_edges()),
+              .bytes = 2 * pass_bytes(setting.graph, shape, setting.precision),
+              .plans_itself = true};
+  RawGraph& raw = result.hold(RawGraph(setting));
+  const Edges& edges = raw.edges();
+  const GraphOptions options{.backward = true, .edge_ids = setting.edge_features != 0};
+  context.set_workspace(context.allocate(plan_needs(context, edges, options).workspace));
+  const Graph& graph = result.hold(plan(context, edges, options));
+  context.check();
+  context.set_workspace({});
+  raw.release_edges();
+  backend.memory_use().peak = backend.memory_use().live.load();
 
-  Layer::Spec spec{.layer = {.shape = shape},
-                   .precision = setting.precision,
-                   .block = {graph.incoming.view(), graph.outgoing.view()}};
-  for (const Parameter parameter : {kWeight, kSourceVector, kTargetVector, kBias}) {
-    const std::size_t rows = parameter == kWeight ? kLayerInputs : 1;
-    spec.parameters[parameter] = result.hold(backend.zeros<float>(rows * shape.width())).data();
-    spec.gradients[parameter] = result.hold(backend.zeros<float>(rows * shape.width())).data();
-    fill_random(backend, spec.parameters[parameter], rows, shape, 0.1F + 0.02F * static_cast<float>(parameter));
-  }
-  const Input& input =
-      result.hold(Input(DenseInput{backend.zeros<float>(static_cast<std::size_t>(graph.num_nodes()) * kLayerInputs)}));
-  float* features = std::get<DenseInput>(input).rows.data();
-  fill_random(backend, features, graph.num_nodes(), kInputShape);
-  const Projection::Spec projection{graph.num_nodes(),      kInputShape, shape, {}, spec.parameters[kWeight],
-                                    spec.gradients[kWeight]};
-  Layer& layer = result.hold(Layer(backend, spec, project_features(setting.context, projection, input)));
-  check(backend, graph, layer, spec, features);
+  const Layer& layer = result.hold(Layer(context, {.inputs = kLayerInputs,
+                                                   .channels = shape.channels,
+                                                   .heads = shape.heads,
+                                                   .attention = setting.attention,
+                                                   .edge_width = setting.edge_features,
+                                                   .precision = setting.precision}));
+  const auto table = [&] {
+    return result.hold(random_table(context, backend, edges.num_nodes, shape.unpadded_width()));
+  };
+  LayerCall call{.inputs = {.features = raw.features(), .edge_features = raw.edge_features()},
+                 .output = table().as<float>(),
+                 .training = true};
+  const Memory output_gradients = table();
+  const LayerCallGradients gradients{
+      .output = output_gradients.as<float>(),
+      .parameters = result.hold(context.allocate(layer.parameters().size_bytes())).as<float>()};
+  const MemoryNeeds needs = layer.backward_needs(context, graph, call, gradients);
+  call.saved = context.allocate(needs.kept);
+  context.set_workspace(
+      context.allocate(std::max(needs.workspace, layer.forward_needs(context, graph, call).workspace)));
+  check(setting, raw, layer, graph, call, gradients, output_gradients);
 
-  fill_random(backend, layer.output_gradients(), graph.num_nodes(), shape);
-  result.replay(backend, [&layer] {
-    layer.forward();
-    layer.backward();
+  fill_random(backend, output_gradients.as<float>(), output_gradients.bytes / (8 * sizeof(float)), {1, 8});
+  result.replay(backend, [&context, &layer, &graph, call, gradients] {
+    layer.forward(context, graph, call);
+    layer.backward(context, graph, call, gradients);
   });
   return result;
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "flashgat/error.h"
 #include "host/support/random.h"
-#include "kernels/common/error.h"
 
 namespace flashgat::bench {
 
@@ -34,7 +34,9 @@ Sample::Sample(Backend& backend, const BenchGraph& graph) : backend_(backend) {
   num_targets_ = nodes_.size();
   for (std::size_t target = 0; target < num_targets_; ++target) {
     const int node = nodes_[target];
+    int position = offsets[node];
     for (const int source : backend.read(graph.incoming.columns.data() + offsets[node], degree(node))) {
+      positions_.push_back(position++);
       graph_.sources.push_back(number(source));
       graph_.targets.push_back(static_cast<int>(target));
     }
@@ -51,13 +53,25 @@ reference::Values Sample::rows(const float* table, HeadShape shape, std::size_t 
   return values;
 }
 
-reference::Values Sample::scores(const float* table, HeadShape shape, std::size_t count) const {
+reference::Values Sample::plain_rows(const float* table, int width, std::size_t count) const {
   reference::Values values;
-  for (std::size_t node = 0; node < count; ++node) {
-    std::ranges::copy(backend_.read(row_of(table, nodes_[node], shape.score_stride()), shape.heads),
-                      std::back_inserter(values));
-  }
+  for (std::size_t node = 0; node < count; ++node)
+    std::ranges::copy(backend_.read(row_of(table, nodes_[node], width), width), std::back_inserter(values));
   return values;
+}
+
+reference::Values Sample::scores(const float* table, HeadShape shape, std::size_t count) const {
+  reference::Values values = plain_rows(table, shape.score_stride(), count);
+  for (std::size_t at = 0; at < count * shape.heads; ++at)
+    values[at] = values[at / shape.heads * shape.score_stride() + at % shape.heads];
+  values.resize(count * shape.heads);
+  return values;
+}
+
+void Sample::write_plain_targets(float* table, int width, const reference::Values& values) const {
+  const std::vector<float> rows(values.begin(), values.end());
+  for (std::size_t target = 0; target < num_targets_; ++target)
+    backend_.copy(row_of(table, nodes_[target], width), rows.data() + target * width, width);
 }
 
 void Sample::write_targets(float* table, HeadShape shape, const reference::Values& values) const {

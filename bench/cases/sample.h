@@ -18,15 +18,22 @@ class Sample {
   std::size_t num_targets() const { return num_targets_; }
   std::size_t num_nodes() const { return nodes_.size(); }
 
+  /// The position in the plan of each of its edges.
+  const std::vector<int>& positions() const { return positions_; }
+
   /// The unpadded rows of the first `count` nodes.
   reference::Values rows(const float* table, HeadShape shape, std::size_t count) const;
+  /// The same from a table without padding.
+  reference::Values plain_rows(const float* table, int width, std::size_t count) const;
   reference::Values scores(const float* table, HeadShape shape, std::size_t count) const;
   /// Writes the rows of the sampled targets.
   void write_targets(float* table, HeadShape shape, const reference::Values& values) const;
+  void write_plain_targets(float* table, int width, const reference::Values& values) const;
 
  private:
   Backend& backend_;
   std::vector<int> nodes_;
+  std::vector<int> positions_;
   std::size_t num_targets_ = 0;
   reference::Graph graph_;
 };

@@ -2,8 +2,9 @@
 
 #include "bench/cases/case.h"
 #include "bench/cases/sample.h"
+#include "flashgat/error.h"
 #include "host/train/experiment.h"
-#include "kernels/common/error.h"
+#include "kernels/devices.h"
 
 namespace flashgat::bench {
 namespace {
@@ -31,7 +32,7 @@ reference::Values first_losses(const Run& run) {
 
 Case epoch_case(const Setting& setting, const std::string& recipe_name, bool prune) {
   constexpr int kEpochs = 50;
-  Backend& backend = setting.context.backend;
+  Backend& backend = setting.compute.backend;
   const LabelledGraph& task = dataset_of(setting).graph;
   Recipe recipe = recipe_for(setting, recipe_name);
   recipe.max_epochs = kEpochs;
@@ -39,7 +40,7 @@ Case epoch_case(const Setting& setting, const std::string& recipe_name, bool pru
   Case result{.units = kEpochs, .edges = static_cast<double>(setting.graph.num_edges())};
   const Problem& problem = result.hold(make_problem(backend, task, recipe, prune));
   Trainer& trainer = *result.hold(std::make_unique<Trainer>(backend, problem));
-  const Model& model = result.hold(initial_model(problem.layout().architecture(), recipe.initialisation, 0));
+  const HostModel& model = result.hold(initial_model(problem.layout().architecture(), recipe.initialisation, 0));
   result.run = [&] { return trainer.train(model, 0).training_seconds; };
 
   // The plainest way there: one CPU thread, the whole graph, float32.
@@ -54,7 +55,7 @@ Case epoch_case(const Setting& setting, const std::string& recipe_name, bool pru
 
 Case training_case(const Setting& setting, int num_runs) {
   Case result;
-  result.call([&backend = setting.context.backend, &task = dataset_of(setting).graph,
+  result.call([&backend = setting.compute.backend, &task = dataset_of(setting).graph,
                recipe = recipe_for(setting, "paper"), num_runs] {
     const Experiment experiment =
         run_experiment(backend, make_problem(backend, task, recipe, true), {.num_runs = num_runs});

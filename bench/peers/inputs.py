@@ -30,6 +30,10 @@ class Graph:
         offsets = read(folder, "offsets", device)
         return Graph(len(offsets) - 1, torch.stack([read(folder, "sources", device), rows_of(offsets)]))
 
+    def shuffled_without_loops(self) -> Tensor:
+        edges = self.edge_index[:, self.edge_index[0] != self.edge_index[1]]
+        return edges[:, torch.randperm(edges.shape[1], device=edges.device)]
+
 
 class Task:
     """Row-normalised features in both sparse and dense form, with labels and a split."""

@@ -14,6 +14,13 @@ from typing import Any
 PEER_SCRIPT = Path(__file__).parent.parent / "peers" / "time_peer.py"
 # Without these, glibc returns every large tensor to the kernel, and the peers spend much of their time on page faults.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+# What each is called, and the distribution that shows it to be there. Ours is taken from the build folder.
+LIBRARIES = {
+    "pyg": ("PyG", "torch_geometric"),
+    "dgl": ("DGL", "dgl"),
+    "turbo": ("turbo-gnn", "turbo-gnn"),
+    "flashgat": ("", "torch"),
+}
 
 
 @dataclass
@@ -103,7 +110,9 @@ class Bench:
                 if error:
                     results[name] = self.note(name, Result(absent="does not fit"))
                 elif row.get("aggregate_name") == "median":
-                    rates = {key: row[key] for key in ("edges", "bytes") if key in row}
+                    rates = {
+                        key: row[key] for key in ("edges", "bytes", "median_ms", "p99_ms", "samples") if key in row
+                    }
                     results[name] = self.note(name, Result(row["real_time"] / 1000, row["peak_bytes"], extra=rates))
         return results
 
@@ -126,19 +135,27 @@ class Bench:
         return folder
 
     def peer(
-        self, peer: str, work: str, graphs: Sequence[str], shapes: Sequence[str] = ("",), keep_memory: bool = True
+        self,
+        peer: str,
+        work: str,
+        graphs: Sequence[str],
+        shapes: Sequence[str] = ("",),
+        keep_memory: bool = True,
+        options: Sequence[str] = (),
+        tag: str = "",
     ) -> Results:
         """A case that the peer does not answer, because it is not installed, fails or runs out of time, is absent."""
         library = peer.split("-")[0]
         if library not in self.pythons:
             return {}
         python = self.pythons[library]
-        module = {"pyg": "torch_geometric", "dgl": "dgl"}[library]
+        title, module = LIBRARIES[library]
+        environment = {"PYTHONPATH": str(self.programs.parent / "python")} if library == "flashgat" else {}
         probe = f"import importlib.metadata as m; print(m.version('{module}'))"
         version = subprocess.run([python, "-c", probe], capture_output=True, text=True, check=False).stdout.strip()
 
         def name(graph: str, shape: str) -> str:
-            return " ".join(filter(None, [work, short_name(graph), shape, "peer", peer]))
+            return " ".join(filter(None, [work, short_name(graph), shape, "peer", peer])) + tag
 
         results = {
             name(graph, shape): Result(absent="not run" if version else "absent")
@@ -146,15 +163,17 @@ class Bench:
             for shape in shapes
         }
         folders = {str(self.exported(graph)): graph for graph in graphs} if version else {}
-        settings = ["--device", self.device, "--threads", self.threads, "--seconds", self.seconds]
+        settings = ["--device", self.device, "--threads", self.threads, "--seconds", self.seconds, *options]
         # A process for each shape, so that memory kept for one does not crowd out the next.
         for shape in shapes if folders else []:
             command = [python, "-B", "-W", "ignore", PEER_SCRIPT, peer, work, *folders, "--shapes", shape, *settings]
-            for line in self.lines(command, KEEP_MEMORY if keep_memory else None):
+            for line in self.lines(command, environment | (KEEP_MEMORY if keep_memory else {})):
                 row = json.loads(line)
                 case = name(folders[row["folder"]], shape)
-                versions = {"version": f"{'PyG' if library == 'pyg' else 'DGL'} {version} on torch {row['torch']}"}
+                extra: dict[str, object] = {"p99_ms": 1000 * row.get("p99", 0)}
+                if title:
+                    extra["version"] = f"{title} {version} on torch {row['torch']}"
                 results[case] = self.note(
-                    case, Result(row.get("seconds", 0), row.get("peak_bytes", 0), row.get("absent", ""), versions)
+                    case, Result(row.get("seconds", 0), row.get("peak_bytes", 0), row.get("absent", ""), extra)
                 )
         return results

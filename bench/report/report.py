@@ -9,9 +9,10 @@ import sys
 import time
 from pathlib import Path
 
-from measuring import Bench, Result, Results
+from measuring import LIBRARIES, Bench, Result, Results
 from plot import plot_scaling
-from sections import SECTIONS, Inputs, scaling_series
+from sections import SECTIONS, scaling_series
+from workloads import Inputs
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -24,7 +25,7 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for flashgat and the peers alike")
     add("--programs", type=Path, default=ROOT / "build" / "bin", help="the folder of flashgat and flashgat_bench")
     add("--graphs", type=Path, default=ROOT.parent / "shared" / "data" / "graphs", help="a folder of edge files")
-    add("--pyg-python", default=sys.executable, help="an interpreter that has PyG")
+    add("--pyg-python", default=sys.executable, help="an interpreter that has PyG, and on a GPU turbo-gnn")
     add("--dgl-python", default=sys.executable, help="an interpreter that has DGL")
     add("--no-peers", action="store_true", help="measure only flashgat and its own baselines")
     add("--seconds", type=float, default=1, help="how long to time each case")
@@ -51,7 +52,7 @@ def replace_section(page: Path, name: str, text: str) -> None:
 def main() -> None:
     options = parse_options()
     options.results.mkdir(parents=True, exist_ok=True)
-    pythons = {} if options.no_peers else {"pyg": options.pyg_python, "dgl": options.dgl_python}
+    pythons = {} if options.no_peers else dict.fromkeys(LIBRARIES, options.pyg_python) | {"dgl": options.dgl_python}
     deadline = time.monotonic() + 60 * options.minutes
     bench = Bench(
         options.programs, options.device, options.threads, options.seconds, options.results, pythons, deadline

@@ -2,50 +2,12 @@
 
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from measuring import Bench, Result, Results, short_name
+from python_section import measure_python, show_python
 from tables import fastest, mebibytes, milliseconds, number, ratio, table, times
-
-
-@dataclass
-class Inputs:
-    citation: list[str]
-    others: list[str]  # Small enough for the peers.
-    large: list[str]
-    shapes: list[str]
-    node_counts: list[int]
-    runs: int
-    epoch_peers: list[str]
-    layer_peers: list[str]
-    attention_peers: list[str]
-
-    @staticmethod
-    def choose(device: str, graph_folder: Path, tiny: bool) -> "Inputs":
-        on_gpu = device == "cuda"
-        epoch_peers = ["pyg", "pyg-sparse", "pyg-sparse-compiled", "dgl-sparse"]
-        layer_peers = ["pyg", "pyg-compiled", "dgl"]
-        if on_gpu:
-            epoch_peers += ["pyg-sparse-graphs", "pyg-sparse-compiled-graphs"]
-            layer_peers += ["pyg-compiled-graphs"]
-        peers = (epoch_peers, layer_peers, ["pyg-compiled", "pyg-compiled-graphs"] if on_gpu else [])
-        if tiny:
-            return Inputs([], ["grid:8"], ["arxiv/2000"], ["8x8"], [64, 128], 1, *peers)
-        generated = (
-            ["reddit/8", "products/8", "grid:1000", "hub:1000000"]
-            if on_gpu
-            else ["reddit/48", "products/48", "grid:300", "hub:100000"]
-        )
-        return Inputs(
-            ["cora", "citeseer", "pubmed"],
-            [*map(str, sorted(graph_folder.glob("*"))), "arxiv", *generated],
-            ["arxiv", "reddit", "products"] if on_gpu else ["arxiv", "reddit/4", "products/4"],
-            ["8x8", "1x7", "1x41", "4x32", "4x64", "3x250"],
-            [1000 * 2**power for power in range(9)],
-            100 if on_gpu else 2,
-            *peers,
-        )
+from workloads import Inputs
 
 
 def measure_epochs(bench: Bench, inputs: Inputs) -> Results:
@@ -239,6 +201,86 @@ def show_scaling(results: Results, inputs: Inputs) -> str:
     )
 
 
+VARIANTS = {
+    "GATv2": ["--attention", "gatv2"],
+    "GAT, 4 edge features": ["--edge-features", "4"],
+    "GATv2, 4 edge features": ["--attention", "gatv2", "--edge-features", "4"],
+}
+VARIANT_SHAPES = ["8x8", "4x32"]
+
+
+def variant_graphs(inputs: Inputs) -> list[str]:
+    return inputs.citation[:1] + inputs.large[:1]
+
+
+def measure_variants(bench: Bench, inputs: Inputs) -> Results:
+    results: Results = {}
+    for name, options in VARIANTS.items():
+        results |= bench.ours(
+            "layer", variant_graphs(inputs), "--shape", ",".join(VARIANT_SHAPES), *options, tag=f" {name}"
+        )
+        for peer in inputs.layer_peers:
+            if peer != "dgl" or "--edge-features" not in options:
+                results |= bench.peer(
+                    peer, "layer", variant_graphs(inputs), VARIANT_SHAPES, options=options, tag=f" {name}"
+                )
+    return results
+
+
+def show_variants(results: Results, inputs: Inputs) -> str:
+    cases = [f"{graph} {shape}" for graph in variant_graphs(inputs) for shape in VARIANT_SHAPES]
+
+    def cell(case: str, name: str) -> str:
+        own = results.get(f"layer {case} {name}")
+        rival, result = fastest(results, f"layer {case} peer", (f"{peer} {name}" for peer in inputs.layer_peers))
+        return milliseconds(own) + (f" ({times(ratio(result, own))} {rival.split()[0]})" if rival else "")
+
+    return table(
+        ["ms (speed-up, fastest peer)", *cases], ([name, *(cell(case, name) for case in cases)] for name in VARIANTS)
+    )
+
+
+LATENCY_SHAPE = "4x32"
+
+
+def measure_latency(bench: Bench, inputs: Inputs) -> Results:
+    # A 99th percentile needs many more runs than a median.
+    results = replace(bench, seconds=20 * bench.seconds).ours(
+        "latency,captured", inputs.events, "--shape", LATENCY_SHAPE
+    )
+    for peer in inputs.layer_peers:
+        results |= replace(bench, seconds=6 * bench.seconds).peer(peer, "latency", inputs.events, [LATENCY_SHAPE])
+    return results
+
+
+def show_latency(results: Results, inputs: Inputs) -> str:
+    def median(case: str) -> Result | None:
+        result = results.get(case)
+        return result and replace(result, seconds=result.extra.get("median_ms", 1000 * result.seconds) / 1000)
+
+    def row(label: str, work: str, ending: str) -> list[str]:
+        cases = [median(f"{work} {graph} {LATENCY_SHAPE}{ending}") for graph in inputs.events]
+        return [
+            label,
+            *(
+                milliseconds(case) + (f" ({number(case.extra['p99_ms'])})" if case and not case.absent else "")
+                for case in cases
+            ),
+        ]
+
+    def speed_up(label: str, peers: list[str]) -> list[str]:
+        cases = [f"latency {graph} {LATENCY_SHAPE}" for graph in inputs.events]
+        return [label, *(times(ratio(fastest(results, f"{case} peer", peers)[1], median(case))) for case in cases)]
+
+    rows = [
+        row("flashgat", "latency", ""),
+        *(row(f"Captured, at {share} of its limits", "captured", f" {share}") for share in ("100%", "1%")),
+    ]
+    rows += [row(peer, "latency", f" peer {peer}") for peer in inputs.layer_peers]
+    rows += [speed_up("pyg / flashgat", ["pyg"]), speed_up("**Fastest peer / flashgat**", inputs.layer_peers)]
+    return table(["Median ms (p99)", *(f"{int(graph.split(':')[1]):,} nodes" for graph in inputs.events)], rows)
+
+
 @dataclass
 class Section:
     measure: Callable[[Bench, Inputs], Results]
@@ -247,9 +289,12 @@ class Section:
 
 SECTIONS = {
     "epochs": Section(measure_epochs, show_epochs),
+    "latency": Section(measure_latency, show_latency),
     "floors": Section(measure_floors, show_floors),
     "scaling": Section(measure_scaling, show_scaling),
     "memory": Section(measure_memory, show_memory),
     "attention": Section(measure_attention, show_attention),
     "layers": Section(measure_layers, show_layers),
+    "variants": Section(measure_variants, show_variants),
+    "python": Section(measure_python, show_python),
 }

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace flashgat::cli {
 
@@ -16,6 +18,11 @@ class Console {
   ~Console() { clear_progress(); }
 
   void line(std::string_view label, std::string_view text);
+
+  /// Only the first has the label.
+  void lines(std::string_view label, const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) line(std::exchange(label, ""), text);
+  }
 
   /// Whether it is time to call `progress` again.
   bool progress_due() const;

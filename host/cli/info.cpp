@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "flashgat/error.h"
 #include "host/cli/commands.h"
 #include "host/cli/console.h"
 #include "host/data/load.h"
 #include "host/model/model_file.h"
-#include "kernels/backend.h"
-#include "kernels/common/error.h"
+#include "kernels/devices.h"
 
 namespace flashgat::cli {
 

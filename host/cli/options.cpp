@@ -1,11 +1,8 @@
 #include "host/cli/options.h"
 
-#include <fmt/ranges.h>
-
-#include <CLI/CLI.hpp>
 #include <limits>
 
-#include "host/data/lines.h"
+#include "host/cli/option_group.h"
 #include "host/train/recipe.h"
 
 namespace flashgat::cli {
@@ -15,71 +12,22 @@ constexpr int kMaxThreads = 1024;
 constexpr int kMaxRuns = 1'000'000;
 constexpr int kMaxInt = std::numeric_limits<int>::max();
 
-/// Parses in decimal whatever the spelling, which CLI11 does not: it would read 010 as eight.
-template <class Number>
-struct NumberRule {
-  Number low;
-  Number high;
-  std::string legal;
-
-  Number parse(const std::string& flag, const std::string& text) const {
-    const std::optional<Number> value = parse_number<Number>(text);
-    if (!value || !(*value >= low && *value <= high)) {
-      throw CLI::ValidationError(fmt::format("{} must be {}, not '{}'", flag, legal, text));
-    }
-    return *value;
-  }
-};
-
-template <class Integer>
-NumberRule<Integer> whole(Integer low, Integer high) {
-  return {low, high, fmt::format("a whole number from {} to {}", low, high)};
-}
-
-/// Adds options to one group of a command's help.
-struct Group {
-  CLI::App& command;
-  std::string title;
-
-  template <class Target, class Number>
-  void number(const std::string& names, Target& target, const NumberRule<Number>& rule, const std::string& help) const {
-    const auto store = [&target, rule, flag = names.substr(0, names.find(','))](const std::string& text) {
-      if constexpr (std::is_same_v<Target, std::vector<int>>) {
-        target.clear();
-        for (const std::string& item : CLI::detail::split(text, ',')) target.push_back(rule.parse(flag, item));
-      } else {
-        target = rule.parse(flag, text);
-      }
-    };
-    const char* type = std::is_same_v<Target, std::vector<int>> ? "N,..." : std::is_integral_v<Number> ? "N" : "X";
-    command.add_option_function<std::string>(names, store, help)->type_name(type)->group(title);
-  }
-
-  CLI::Option* text(const std::string& names, std::string& target, const std::string& type,
-                    const std::string& help) const {
-    const auto not_empty = [](const std::string& value) { return value.empty() ? "the value is empty" : ""; };
-    return command.add_option(names, target, help)->type_name(type)->check(not_empty)->group(title);
-  }
-
-  void choice(const std::string& name, std::string& target, const std::vector<std::string>& legal,
-              const std::string& help) const {
-    const auto check = [legal](const std::string& value) {
-      return std::ranges::count(legal, value) != 0
-                 ? ""
-                 : fmt::format("'{}' is not one of {}", value, fmt::join(legal, ", "));
-    };
-    text(name, target, "NAME", help)->check(check);
-  }
-
-  void flag(const std::string& names, bool& target, const std::string& help) const {
-    command.add_flag(names, target, help)->group(title);
-  }
-};
-
 constexpr const char* kDataDirHelp = "Look here first for named data (or set FLASHGAT_DATA_DIR)";
 
+constexpr float kMaxFloat = std::numeric_limits<float>::max();
+const NumberRule<float> kFinite{-kMaxFloat, kMaxFloat, "a finite number"};
+
+void add_machine_options(CLI::App& command, MachineOptions& options) {
+  const Group machine{command, "Machine"};
+  machine.text("--data-dir", options.data_dir, "DIR", kDataDirHelp);
+  machine.choice("--device", options.device, {"auto", "cuda", "cpu"},
+                 "auto (the default), cuda or cpu; cuda never falls back");
+  machine.number("--threads", options.threads, whole(1, kMaxThreads), "CPU threads (all cores)");
+  machine.choice("--precision", options.precision, kPrecisionNames,
+                 "float32 (the default), bf16 or fp16: how gathered rows are\nstored; sums and weights stay float32");
+}
+
 void add_train_options(CLI::App& command, TrainOptions& options, bool& no_cuda) {
-  constexpr float kMaxFloat = std::numeric_limits<float>::max();
   const NumberRule<float> non_negative{0, kMaxFloat, "a number of at least 0"};
   command
       .add_option("DATA", options.data,
@@ -87,40 +35,37 @@ void add_train_options(CLI::App& command, TrainOptions& options, bool& no_cuda) 
                   "citeseer-linqs, or a folder or archive\nof Planetoid or LINQS files")
       ->type_name("");
 
-  const Group machine{command, "Machine"};
-  machine.text("--data-dir", options.data_dir, "DIR", kDataDirHelp);
-  machine.choice("--device", options.device, {"auto", "cuda", "cpu"},
-                 "auto (the default), cuda or cpu; cuda never falls back");
-  machine.number("--threads", options.threads, whole(1, kMaxThreads), "CPU threads (all cores)");
-  machine.choice("--precision", options.precision, {kPrecisionNames.begin(), kPrecisionNames.end()},
-                 "float32 (the default), bf16 or fp16: how gathered rows are\nstored; sums and weights stay float32");
+  add_machine_options(command, options.machine);
 
   const Group model{command, "Model"};
-  model.choice("--recipe", options.recipe, {kRecipeNames.begin(), kRecipeNames.end()},
+  model.choice("--recipe", options.training.recipe, {kRecipeNames.begin(), kRecipeNames.end()},
                "paper (the default), pygat or pyg; sets what is not given");
+  model.choice("--attention", options.training.attention, std::span(kLayerKindNames).first(2),
+               "gat (the default) or gatv2");
+  model.flag("--residual", options.training.residual, "Add a projection of each layer's input to its output");
+  model.flag("--share-weights", options.training.share_weights, "Project both ends of a GATv2 edge with one weight");
   model.number("--layers", options.layers, whole(1, Architecture::kMaxLayers),
                "Attention layers, with the output layer (2)");
-  model.number("--hidden", options.hidden, whole(1, Architecture::kMaxLayerWidth),
+  model.number("--hidden", options.hidden, whole(1, kMaxLayerWidth),
                "Channels per head: for all hidden layers, or for each (8)");
-  model.number("--heads,--nb_heads", options.heads, whole(1, Architecture::kMaxHeads),
+  model.number("--heads,--nb_heads", options.heads, whole(1, kMaxHeads),
                "Heads: for all hidden layers, or for each, and then\noptionally for the output layer (8,1)");
-  model.number("--alpha", options.slope, NumberRule<float>{-kMaxFloat, kMaxFloat, "a finite number"},
-               "LeakyReLU's negative slope (0.2)");
-  model.text("--init", options.init, "WEIGHTS",
-             "Start from a safetensors file: a model of ours,\nor a pyGAT or PyG state dict");
+  model.number("--alpha", options.slope, kFinite, "LeakyReLU's negative slope (0.2)");
+  model.text("--init", options.init, "WEIGHTS", "Start from a safetensors file: a model of ours,\nor a state dict");
 
   const Group training{command, "Training"};
   training.number("--runs", options.runs, whole(1, kMaxRuns), "Train this many consecutive seeds (1)");
-  training.number("--seed", options.seed, whole<std::uint64_t>(0, std::numeric_limits<std::int64_t>::max()),
+  training.number("--seed", options.training.seed, whole<std::uint64_t>(0, std::numeric_limits<std::int64_t>::max()),
                   "The first seed (0)");
-  training.number("--epochs", options.epochs, whole(0, kMaxInt), "At most this many; 0 only evaluates (10000)");
-  training.number("--patience", options.patience, whole(1, kMaxInt),
+  training.number("--epochs", options.training.epochs, whole(0, kMaxInt),
+                  "At most this many; 0 only evaluates (10000)");
+  training.number("--patience", options.training.patience, whole(1, kMaxInt),
                   "Stop after this many epochs without progress (100)");
-  training.number("--dropout", options.dropout,
+  training.number("--dropout", options.training.dropout,
                   NumberRule<float>{0, std::nextafter(1.0F, 0.0F), "at least 0 and below 1"},
                   "The chance that an element is dropped (0.6)");
-  training.number("--lr", options.learning_rate, non_negative, "Adam's learning rate (0.005)");
-  training.number("--weight-decay,--weight_decay", options.weight_decay, non_negative, "L2 penalty (0.0005)");
+  training.number("--lr", options.training.learning_rate, non_negative, "Adam's learning rate (0.005)");
+  training.number("--weight-decay,--weight_decay", options.training.weight_decay, non_negative, "L2 penalty (0.0005)");
   training.flag("--no-prune", options.no_prune, "Also compute the nodes that cannot reach the loss");
 
   const Group output{command, "Output"};
@@ -141,6 +86,66 @@ void add_train_options(CLI::App& command, TrainOptions& options, bool& no_cuda) 
       "  flashgat train pubmed --layers 3 --hidden 16,8 --heads 4,4,2");
 }
 
+void add_predict_options(CLI::App& command, PredictOptions& options) {
+  command.add_option("MODEL", options.model, "A file from train or import")->type_name("")->required();
+  command.add_option("DATA", options.data, "An .npz with x, edge_index and any edge_attr,\nor any DATA of train")
+      ->type_name("")
+      ->required();
+  const Group output{command, "Output (NumPy for a name that ends in .npy, else CSV)"};
+  output.text("--out", options.out, "FILE", "Ids, classes and probabilities; in .npy, the logits")->required();
+  output.text("--embeddings", options.embeddings, "FILE", "Each node's input to the last layer");
+  output.text("--attention", options.attention, "FILE", "Each edge's ends, and its weight in every head");
+  add_machine_options(command, options.machine);
+  command.footer(
+      "Examples:\n"
+      "  flashgat predict cora.safetensors cora --out classes.csv\n"
+      "  flashgat predict model.safetensors graph.npz --out logits.npy --attention weights.csv");
+}
+
+void add_import_options(CLI::App& command, ImportCommand& import) {
+  ImportOptions& options = import.options;
+  command.add_option("STATE", import.state, "A state dict of PyG, DGL or pyGAT, as safetensors")
+      ->type_name("")
+      ->required();
+  const Group output{command, "Output"};
+  output.text("--out", import.out, "MODEL", "Where to write the model")->required();
+  output.words("--classes", import.classes, "The name of each output");
+
+  const Group unrecorded{command, "What a state dict does not record"};
+  unrecorded.choice("--activation", options.activation, kActivationNames,
+                    "Between layers: elu (the default), relu or none");
+  unrecorded.flag("--activation-first", options.activation_first, "It comes before a norm, not after");
+  unrecorded.number("--slope,--negative-slope", options.slope, kFinite, "LeakyReLU's negative slope (0.2)");
+  command.add_flag("--self-loops,!--no-self-loops", options.self_loops, "Whether each node gets one loop (it does)")
+      ->group(unrecorded.title);
+  const auto store_fill = [&options](const std::string& value) {
+    const NumberRule<float> rule{-kMaxFloat, kMaxFloat, "mean, add, min, max, mul or a number"};
+    options.fill = static_cast<Fill>(
+        std::find(kFillNames.begin(), kFillNames.end() - 1, value == "sum" ? "add" : value) - kFillNames.begin());
+    if (options.fill == Fill::kConstant) options.fill_value = rule.parse("--fill", value);
+  };
+  command
+      .add_option_function<std::string>("--fill", store_fill,
+                                        "A loop's edge features: mean (the default), add,\nmin, max, mul or a number")
+      ->type_name("NAME")
+      ->group(unrecorded.title);
+  static constexpr std::array<std::string_view, 2> kLayerNormModes{"node", "graph"};
+  unrecorded.choice("--layer-norm", options.graph_layer_norm, kLayerNormModes,
+                    "node, as torch's (the default), or graph, as PyG's");
+  unrecorded.number("--epsilon", options.epsilon,
+                    NumberRule<float>{std::numeric_limits<float>::min(), kMaxFloat, "a positive number"},
+                    "Of the norms (1e-5)");
+  unrecorded.flag("--concat-last", options.concat_last,
+                  "The last layer concatenates its heads, where its\ntensors do not tell");
+  unrecorded.flag("--normalize", options.unit_rows, "Each node's features are first scaled to sum to 1");
+  unrecorded.words("--order", options.order,
+                   "The modules as they run, with any of elu, relu\nand layernorm between them");
+  command.footer(
+      "Examples:\n"
+      "  flashgat import state.safetensors --out model.safetensors\n"
+      "  flashgat import state.safetensors --out model.safetensors --order encoder,conv1,bn1,relu,conv2");
+}
+
 }  // namespace
 
 Command parse_command_line(int count, const char* const* arguments) {
@@ -155,6 +160,14 @@ Command parse_command_line(int count, const char* const* arguments) {
   CLI::App& train_command = *app.add_subcommand("train", "Train a node classifier and test it");
   add_train_options(train_command, train, no_cuda);
 
+  PredictOptions predict;
+  CLI::App& predict_command = *app.add_subcommand("predict", "Score every node of a graph with a model");
+  add_predict_options(predict_command, predict);
+
+  ImportCommand import;
+  CLI::App& import_command = *app.add_subcommand("import", "Make a model of another library's state dict");
+  add_import_options(import_command, import);
+
   InfoOptions info;
   CLI::App& info_command = *app.add_subcommand("info", "Show the build, the devices and the known data sets");
   const Group info_group{info_command, "Options"};
@@ -163,15 +176,18 @@ Command parse_command_line(int count, const char* const* arguments) {
 
   try {
     app.parse(count, arguments);
-    if (no_cuda && train.device == "cuda") throw CLI::ValidationError("--no-cuda contradicts --device cuda");
+    if (no_cuda && train.machine.device == "cuda") throw CLI::ValidationError("--no-cuda contradicts --device cuda");
   } catch (const CLI::Success& request) {
     return Exit{app.exit(request)};
   } catch (const CLI::Error& error) {
     fmt::print(stderr, "flashgat: {} (see --help)\n", error.what());
     return Exit{kUsageStatus};
   }
-  if (no_cuda) train.device = "cpu";
+  if (no_cuda) train.machine.device = "cpu";
+  train.training.precision = train.machine.precision;
   if (train_command.parsed()) return train;
+  if (predict_command.parsed()) return predict;
+  if (import_command.parsed()) return import;
   if (info_command.parsed()) return info;
   fmt::print(stderr, "{}", app.help());
   return Exit{kUsageStatus};

@@ -1,22 +1,28 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "flashgat/train.h"
+#include "host/model/import/import.h"
+
 namespace flashgat::cli {
+
+struct MachineOptions {
+  std::string data_dir;
+  std::string device = "auto";
+  int threads = 0;
+  Precision precision = Precision::kFloat32;
+};
 
 /// What is unset or empty is left to the recipe.
 struct TrainOptions {
   std::string data = "demo";
-  std::string data_dir;
-  std::string device = "auto";
-  int threads = 0;
-  std::string precision = "float32";
+  MachineOptions machine;
+  TrainingOptions training;  ///< But for the layers' shapes, which are below.
 
-  std::string recipe = "paper";
   std::optional<int> layers;
   std::vector<int> hidden;
   std::vector<int> heads;
@@ -24,12 +30,6 @@ struct TrainOptions {
   std::string init;
 
   int runs = 1;
-  std::uint64_t seed = 0;
-  std::optional<int> epochs;
-  std::optional<int> patience;
-  std::optional<float> dropout;
-  std::optional<float> learning_rate;
-  std::optional<float> weight_decay;
   bool fastmode = false;
   bool no_prune = false;
   bool sparse = false;
@@ -37,6 +37,22 @@ struct TrainOptions {
   std::string out;
   std::string log;
   bool json = false;
+};
+
+struct PredictOptions {
+  std::string model;
+  std::string data;
+  MachineOptions machine;
+  std::string out;
+  std::string embeddings;
+  std::string attention;
+};
+
+struct ImportCommand {
+  std::string state;
+  std::string out;
+  std::vector<std::string> classes;
+  ImportOptions options;
 };
 
 struct InfoOptions {
@@ -51,7 +67,7 @@ struct Exit {
 
 inline constexpr int kUsageStatus = 2;
 
-using Command = std::variant<Exit, TrainOptions, InfoOptions>;
+using Command = std::variant<Exit, TrainOptions, PredictOptions, ImportCommand, InfoOptions>;
 
 Command parse_command_line(int count, const char* const* arguments);
 

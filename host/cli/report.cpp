@@ -47,9 +47,8 @@ void Report::print_setup(Console& console) const {
                                     with_commas(std::ssize(graph.split.test)), dataset.split_origin));
   console.line("model", fmt::format("{}, {} parameters{}; recipe {}", architecture.summary(),
                                     with_commas(architecture.num_parameters()),
-                                    options.init.empty() ? "" : ", from " + options.init, options.recipe));
-  console.line("device", fmt::format("{} ({}){}", device.name(), device.backend->description(),
-                                     device.reason.empty() ? "" : ", because " + device.reason));
+                                    options.init.empty() ? "" : ", from " + options.init, options.training.recipe));
+  console.line("device", device.describe());
   for (const std::string& note : dataset.notes) console.line("note", note);
   if (options.sparse) console.line("note", "--sparse changes nothing: attention is always computed on the edges alone");
 }
@@ -91,25 +90,28 @@ std::string Report::json(const Experiment& experiment) const {
                     {"test_accuracy", test_accuracy(run)}});
   }
   const Spread accuracy(experiment, test_accuracy);
-  const Json object{{"device", device.name()},
-                    {"device_description", device.backend->description()},
-                    {"data", dataset.name},
-                    {"data_origin", dataset.origin},
-                    {"recipe", options.recipe},
-                    {"precision", options.precision},
-                    {"nodes", problem.num_nodes()},
-                    {"edges", problem.num_edges()},
-                    {"features", dataset.graph.features.num_features()},
-                    {"classes", dataset.graph.num_classes()},
-                    {"parameters", problem.layout().architecture().num_parameters()},
-                    {"test_accuracy", accuracy.mean},
-                    {"test_accuracy_std", accuracy.deviation},
-                    {"val_accuracy", Spread(experiment, validation_accuracy).mean},
-                    {"epochs", std::llround(Spread(experiment, num_epochs).mean)},
-                    {"epoch_ms", 1000 * experiment.seconds_per_epoch},
-                    {"side_by_side", experiment.side_by_side},
-                    {"best_seed", experiment.runs[experiment.best_run].seed},
-                    {"runs", runs}};
+  const Json object{
+      {"device", device.name()},
+      {"device_description", device.backend->description()},
+      {"data", dataset.name},
+      {"data_origin", dataset.origin},
+      {"recipe", options.training.recipe},
+      {"precision", kPrecisionNames[static_cast<int>(options.machine.precision)]},
+      {"attention", kLayerKindNames[static_cast<int>(problem.layout().architecture().layers.front().kind)]},
+      {"residual", problem.layout().architecture().layers.front().residual},
+      {"nodes", problem.num_nodes()},
+      {"edges", problem.num_edges()},
+      {"features", dataset.graph.features.num_features()},
+      {"classes", dataset.graph.num_classes()},
+      {"parameters", problem.layout().architecture().num_parameters()},
+      {"test_accuracy", accuracy.mean},
+      {"test_accuracy_std", accuracy.deviation},
+      {"val_accuracy", Spread(experiment, validation_accuracy).mean},
+      {"epochs", std::llround(Spread(experiment, num_epochs).mean)},
+      {"epoch_ms", 1000 * experiment.seconds_per_epoch},
+      {"side_by_side", experiment.side_by_side},
+      {"best_seed", experiment.runs[experiment.best_run].seed},
+      {"runs", runs}};
   return object.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

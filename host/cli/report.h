@@ -7,6 +7,7 @@
 #include "host/cli/settings.h"
 #include "host/data/dataset.h"
 #include "host/train/experiment.h"
+#include "kernels/devices.h"
 
 namespace flashgat::cli {
 

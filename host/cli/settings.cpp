@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "flashgat/error.h"
 #include "host/model/model_file.h"
 #include "host/support/text.h"
-#include "kernels/common/error.h"
 
 namespace flashgat::cli {
 namespace {
@@ -36,34 +36,27 @@ void reshape(const TrainOptions& options, std::vector<HeadShape>& hidden_layers,
 
 }  // namespace
 
-DeviceChoice choose_device(const TrainOptions& options) {
-  if (options.device == "cpu") return {make_cpu_backend(options.threads)};
-  try {
-    return {make_cuda_backend(), options.device == "auto" ? "a usable GPU is present" : ""};
-  } catch (const Error& error) {
-    if (options.device == "cuda") throw Error(fmt::format("cannot use --device cuda: {}", error.what()));
-    return {make_cpu_backend(options.threads), error.what()};
-  }
-}
-
 Recipe choose_recipe(const TrainOptions& options, const std::string& data_name) {
-  Recipe recipe = named_recipe(options.recipe, data_name);
+  Recipe recipe = named_recipe(options.training.recipe, data_name).with(options.training);
   if (options.init.empty()) reshape(options, recipe.hidden_layers, recipe.output_heads);
   recipe.slope = options.slope.value_or(recipe.slope);
-  recipe.dropout.rate = options.dropout.value_or(recipe.dropout.rate);
-  recipe.learning_rate = options.learning_rate.value_or(recipe.learning_rate);
-  recipe.weight_decay = options.weight_decay.value_or(recipe.weight_decay);
-  recipe.stopping.patience = options.patience.value_or(recipe.stopping.patience);
-  recipe.max_epochs = options.epochs.value_or(recipe.max_epochs);
-  recipe.precision = precision_named(options.precision);
   recipe.validate_while_training = options.fastmode;
   return recipe;
 }
 
-Model load_initial_model(const TrainOptions& options) {
-  Model model = load_model(options.init);
-  Architecture& architecture = model.architecture;
-  architecture.slope = options.slope.value_or(architecture.slope);
+Imported load_initial_model(const TrainOptions& options) {
+  Imported initial = load_or_import(options.init);
+  Architecture& architecture = initial.model.architecture;
+  const TrainingOptions& asks = options.training;
+  for (LayerSpec& layer : architecture.layers) {
+    layer.slope = options.slope.value_or(layer.slope);
+    if ((asks.attention == AttentionKind::kGatV2 && layer.kind != LayerKind::kGatV2) ||
+        (asks.residual && !layer.residual) || (asks.share_weights && layer.separate_targets)) {
+      throw Error(
+          fmt::format("{} holds a model of shape {}, which --attention, --residual and --share-weights cannot change",
+                      options.init, architecture.summary()));
+    }
+  }
 
   std::vector<HeadShape> stored;
   for (int layer = 0; layer + 1 < architecture.depth(); ++layer) stored.push_back(architecture.layers[layer].shape);
@@ -74,7 +67,7 @@ Model load_initial_model(const TrainOptions& options) {
     throw Error(fmt::format("{} holds a model of shape {}, which --layers, --hidden and --heads cannot change",
                             options.init, architecture.summary()));
   }
-  return model;
+  return initial;
 }
 
 void adopt_classes(LabelledGraph& graph, const std::vector<std::string>& class_names) {

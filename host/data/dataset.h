@@ -14,6 +14,7 @@ struct Dataset {
   std::string origin;
   std::string split_origin;
   std::vector<std::string> notes;
+  std::vector<std::string> node_ids;  ///< Empty where nodes are known by their numbers.
 };
 
 }  // namespace flashgat

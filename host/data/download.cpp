@@ -7,8 +7,8 @@
 #include <array>
 #include <memory>
 
+#include "flashgat/error.h"
 #include "host/support/files.h"
-#include "kernels/common/error.h"
 
 namespace flashgat {
 namespace {

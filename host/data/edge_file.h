@@ -8,7 +8,7 @@ namespace flashgat {
 
 struct EdgeFile {
   int num_nodes = 0;
-  Edges edges;
+  HostEdges edges;
 };
 
 /// Reads a Matrix Market coordinate file, or lines of "source target" parted by spaces, tabs, commas or semicolons,

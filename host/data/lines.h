@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat {
 

@@ -72,7 +72,7 @@ NodesById parse_content(std::string_view text, LabelledGraph& graph) {
 }
 
 void parse_cites(std::string_view text, const NodesById& nodes, Dataset& dataset) {
-  Edges& edges = dataset.graph.edges;
+  HostEdges& edges = dataset.graph.edges;
   std::size_t num_unknown = 0;
   std::string first_unknown;
   for_each_line(text, [&](const Fields& fields) {
@@ -101,6 +101,8 @@ Dataset read_linqs(const DataFiles& files, const std::string& stem) {
   const NodesById nodes =
       files.parse(stem + ".content", [&](std::string_view text) { return parse_content(text, dataset.graph); });
   files.parse(stem + ".cites", [&](std::string_view text) { parse_cites(text, nodes, dataset); });
+  dataset.node_ids.resize(nodes.size());
+  for (const auto& [id, node] : nodes) dataset.node_ids[node] = id;
   return dataset;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <optional>
 #include <set>
@@ -11,6 +10,7 @@
 #include "host/data/demo.h"
 #include "host/data/linqs.h"
 #include "host/data/planetoid.h"
+#include "host/support/text.h"
 
 namespace flashgat {
 namespace {
@@ -24,11 +24,6 @@ constexpr std::string_view kPlanetoidPrefix = "ind.";
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
 }
 
 /// The files that share a stem and make up one data set.

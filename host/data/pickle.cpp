@@ -7,9 +7,9 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "flashgat/error.h"
 #include "host/support/arrays.h"
 #include "host/support/text.h"
-#include "kernels/common/error.h"
 
 namespace flashgat {
 namespace {

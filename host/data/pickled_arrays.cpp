@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "flashgat/error.h"
 #include "host/support/arrays.h"
 #include "host/support/text.h"
-#include "kernels/common/error.h"
 
 namespace flashgat {
 namespace {

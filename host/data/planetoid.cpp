@@ -18,7 +18,7 @@ constexpr int kValidationNodes = 500;
 
 struct Adjacency {
   int num_nodes = 0;
-  Edges edges;
+  HostEdges edges;
 };
 
 Features parse_matrix(std::string_view bytes) { return unpickle_matrix(Pickle(bytes).root()); }

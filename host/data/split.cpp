@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "flashgat/error.h"
 #include "host/support/random.h"
-#include "kernels/common/error.h"
 
 namespace flashgat {
 namespace {

@@ -2,7 +2,7 @@
 
 namespace flashgat {
 
-CsrBuffers plan_graph(Backend& backend, const Edges& edges, int num_sources, int num_targets, EdgeRules rules) {
+CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources, int num_targets, EdgeRules rules) {
   const Buffer<int> sources = backend.upload(edges.sources);
   const Buffer<int> targets = backend.upload(edges.targets);
   return backend.group_by_target({.sources = sources.data(),

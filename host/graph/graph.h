@@ -7,7 +7,7 @@
 
 namespace flashgat {
 
-struct Edges {
+struct HostEdges {
   std::vector<int> sources;
   std::vector<int> targets;
 
@@ -31,7 +31,7 @@ struct HostCsr {
 };
 
 /// Validates, sorts and schedules the edges on the back end. The result has a row for each target.
-CsrBuffers plan_graph(Backend& backend, const Edges& edges, int num_sources, int num_targets, EdgeRules rules);
+CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources, int num_targets, EdgeRules rules);
 
 /// The result is scheduled.
 CsrBuffers upload_csr(Backend& backend, const HostCsr& matrix);

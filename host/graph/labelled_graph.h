@@ -21,6 +21,11 @@ struct Features {
     pattern.columns.push_back(column);
     values.push_back(value);
   }
+
+  /// Each row divided by the sum of its magnitudes.
+  Features with_unit_rows() const;
+  /// The rows of `nodes`, each filled up with zeros to `width`.
+  std::vector<float> dense_rows(const std::vector<int>& nodes, int width) const;
 };
 
 /// Disjoint sets of labelled nodes.
@@ -35,7 +40,7 @@ struct LabelledGraph {
   static constexpr int kUnlabelled = -1;
 
   Features features;
-  Edges edges;
+  HostEdges edges;
   std::vector<int> labels;  ///< Indices into `class_names`, or kUnlabelled.
   std::vector<std::string> class_names;
   Split split;

@@ -10,16 +10,8 @@ namespace flashgat {
 /// Only training needs transposes.
 enum class Mode : std::uint8_t { kInference, kTraining };
 
-/// The edges of one layer. Its targets are the first of its sources, and are the next layer's sources.
-struct Block {
-  Csr incoming;
-  Csr outgoing;  ///< Empty for inference.
-
-  int num_sources() const { return incoming.num_columns; }
-  int num_targets() const { return incoming.num_rows; }
-};
-
-/// The part of a graph that a stack of layers computes on, with its nodes renumbered as rows.
+/// The part of a graph that a stack of layers computes on, with its nodes renumbered as rows. A block's targets are
+/// the first of its sources, and are the next block's sources.
 class Subgraph {
  public:
   /// Every layer sees all of `graph`, which must outlive the result.

@@ -1,25 +1,9 @@
 #include "host/model/input.h"
 
-#include "kernels/cpu/memory.h"
-
 namespace flashgat {
 namespace {
 
 constexpr double kMaxSparseDensity = 0.25;
-
-DenseInput upload_dense(Backend& backend, const Features& features, const std::vector<int>& nodes) {
-  const int width = HeadShape{1, features.num_features()}.width();
-  cpu::require_memory(nodes.size() * width * sizeof(float));
-  std::vector<float> rows(nodes.size() * width);
-  float* row = rows.data();
-  for (const int node : nodes) {
-    for (int at = features.pattern.offsets[node]; at < features.pattern.offsets[node + 1]; ++at) {
-      row[features.pattern.columns[at]] += features.values[at];
-    }
-    row += width;
-  }
-  return {backend.upload(rows)};
-}
 
 SparseInput upload_sparse(Backend& backend, const Features& features, const Subgraph& subgraph, bool mask_per_head) {
   const bool training = subgraph.mode() == Mode::kTraining;
@@ -60,7 +44,8 @@ Input upload_input(Backend& backend, const Features& features, const Subgraph& s
   if (ids_fit && num_entries <= kMaxSparseDensity * features.num_nodes() * features.num_features()) {
     return upload_sparse(backend, features, subgraph, mask_per_head);
   }
-  return upload_dense(backend, features, subgraph.nodes());
+  return DenseInput{
+      backend.upload(features.dense_rows(subgraph.nodes(), HeadShape{1, features.num_features()}.width()))};
 }
 
 }  // namespace flashgat

@@ -2,40 +2,133 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "flashgat/error.h"
 #include "host/support/random.h"
-#include "kernels/common/error.h"
 #include "kernels/cpu/memory.h"
 
 namespace flashgat {
 namespace {
 
-void require_within(std::string_view what, std::int64_t value, int limit) {
-  if (value < 1 || value > limit) throw Error(fmt::format("{} must be from 1 to {}, not {}", what, limit, value));
+/// A vector has no inputs.
+float initial_bound(Initialisation scheme, const ParameterShape& shape) {
+  const auto glorot = [](int fan_sum) { return std::sqrt(6.0F / static_cast<float>(fan_sum)); };
+  const auto [heads, channels] = shape.outputs;
+  const int inputs = shape.inputs ? shape.inputs->unpadded_width() : 0;
+  if (scheme == Initialisation::kGlorotPerHead) return glorot(channels + std::max(inputs, 1));
+  if (scheme == Initialisation::kGlorotPerLayer)
+    return glorot(shape.inputs ? inputs + heads * channels : heads + channels);
+  constexpr float kGain = 1.414F;
+  return kGain * glorot(shape.inputs ? inputs + channels : 2 * channels + 1);
 }
 
-float initial_bound(Initialisation scheme, Parameter parameter, int inputs, HeadShape shape) {
-  const auto glorot = [](int fan_sum) { return std::sqrt(6.0F / static_cast<float>(fan_sum)); };
-  const bool weight = parameter == kWeight;
-  if (scheme == Initialisation::kGlorotPerHead) return glorot(shape.channels + (weight ? inputs : 1));
-  if (scheme == Initialisation::kGlorotPerLayer) {
-    return glorot(weight ? inputs + shape.unpadded_width() : shape.heads + shape.channels);
+bool is_head_vector(Parameter parameter) {
+  return parameter == kSourceVector || parameter == kTargetVector || parameter == kEdgeVector;
+}
+
+bool has_parameter(const LayerSpec& layer, Parameter parameter) {
+  const bool is_gat = layer.kind == LayerKind::kGat;
+  const bool projects_with_bias = layer.kind == LayerKind::kGatV2 && layer.bias;
+  switch (parameter) {
+    case kWeight:
+      return !layer.is_norm();
+    case kSourceVector:
+      return layer.attends();
+    case kTargetVector:
+      return is_gat;
+    case kSourceBias:
+    case kTargetBias:
+      return layer.score_bias;
+    case kBias:
+      return layer.bias;
+    case kWeightBias:
+      return projects_with_bias;
+    case kTargetWeight:
+      return layer.separate_targets;
+    case kTargetWeightBias:
+      return projects_with_bias && layer.separate_targets;
+    case kEdgeWeight:
+      return layer.edge_inputs != 0;
+    case kEdgeVector:
+      return layer.edge_inputs != 0 && is_gat;
+    case kResidualWeight:
+      return layer.residual;
+    case kScale:
+      return layer.is_norm();
+    case kMean:
+    case kVariance:
+      return layer.kind == LayerKind::kBatchNorm;
   }
-  constexpr float kGain = 1.414F;
-  return kGain * glorot(weight ? inputs + shape.channels : 2 * shape.channels + 1);
+  return false;
+}
+
+void validate_layer(const LayerSpec& layer, HeadShape input) {
+  if (!layer.is_norm()) require_within_limits(layer.shape);
+  require_within("the number of edge features", layer.edge_inputs, 0, kMaxEdgeInputs);
+  require_within("the number of target features", layer.target_inputs, 0, Architecture::kMaxInputs);
+  if (!std::isfinite(layer.slope)) throw Error("LeakyReLU's slope must be finite");
+  if (!std::isfinite(layer.fill_value)) throw Error("the fill value must be finite");
+  if (!(layer.epsilon > 0 && std::isfinite(layer.epsilon))) throw Error("a norm's epsilon must be positive");
+  if (layer.score_bias && layer.kind != LayerKind::kGat) throw Error("only GAT layers have score biases");
+  if (layer.target_inputs != 0 && !layer.separate_targets && layer.target_inputs != input.unpadded_width())
+    throw Error("sources and targets can share weights only if they have as many features");
+  const bool has_attention_options =
+      layer.average_heads || layer.residual || layer.separate_targets || layer.edge_inputs != 0;
+  if (!layer.attends() &&
+      (has_attention_options || (layer.is_norm() ? layer.shape != input || !layer.bias : layer.shape.heads != 1)))
+    throw Error(fmt::format("a {} layer does not fit its place", kLayerKindNames[static_cast<int>(layer.kind)]));
 }
 
 }  // namespace
 
-std::vector<std::int64_t> Architecture::tensor_shape(int layer, Parameter parameter) const {
+std::string_view LayerSpec::name_of(Parameter parameter) const {
+  constexpr PerParameter<std::string_view> kNames{
+      "lin.weight", "att_src",    "att_dst",        "att_src_bias", "att_dst_bias",
+      "bias",       "lin_l.bias", "lin_dst.weight", "lin_r.bias",   "lin_edge.weight",
+      "att_edge",   "res.weight", "weight",         "running_mean", "running_var"};
+  if (kind == LayerKind::kGatV2) {
+    if (parameter == kWeight) return "lin_l.weight";
+    if (parameter == kTargetWeight) return "lin_r.weight";
+    if (parameter == kSourceVector) return "att";
+  }
+  if (parameter == kWeight && kind == LayerKind::kLinear) return "weight";
+  return parameter == kWeight && separate_targets ? "lin_src.weight" : kNames[parameter];
+}
+
+int Architecture::num_edge_inputs() const { return std::ranges::max(layers, {}, &LayerSpec::edge_inputs).edge_inputs; }
+
+std::optional<ParameterShape> Architecture::parameter_shape(int layer, Parameter parameter) const {
   const LayerSpec& spec = layers[layer];
-  if (parameter == kWeight) return {spec.shape.unpadded_width(), input_shape(layer).unpadded_width()};
-  if (parameter == kSourceVector || parameter == kTargetVector) return {1, spec.shape.heads, spec.shape.channels};
-  if (parameter == kBias && spec.bias) return {spec.output_shape().unpadded_width()};
-  if (parameter != kBias && spec.score_bias) return {spec.shape.heads};
-  return {};
+  if (!has_parameter(spec, parameter)) return std::nullopt;
+  const HeadShape target_input = spec.target_inputs != 0 ? HeadShape{1, spec.target_inputs} : input_shape(layer);
+  switch (parameter) {
+    case kWeight:
+      return {{spec.shape, input_shape(layer)}};
+    case kTargetWeight:
+      return {{spec.shape, target_input}};
+    case kEdgeWeight:
+      return {{spec.shape, HeadShape{1, spec.edge_inputs}}};
+    case kResidualWeight:
+      return {{spec.output_shape(), target_input}};
+    case kSourceBias:
+    case kTargetBias:
+      return {{{1, spec.shape.heads}}};
+    case kBias:
+      return {{spec.output_shape()}};
+    default:
+      return {{spec.shape}};
+  }
+}
+
+std::vector<std::int64_t> Architecture::tensor_shape(int layer, Parameter parameter) const {
+  const std::optional<ParameterShape> shape = parameter_shape(layer, parameter);
+  if (!shape) return {};
+  if (shape->inputs) return {shape->outputs.unpadded_width(), shape->inputs->unpadded_width()};
+  if (is_head_vector(parameter)) return {1, shape->outputs.heads, shape->outputs.channels};
+  return {shape->outputs.unpadded_width()};
 }
 
 std::int64_t Architecture::tensor_size(int layer, Parameter parameter) const {
@@ -52,31 +145,33 @@ std::int64_t Architecture::num_parameters() const {
 }
 
 void Architecture::validate() const {
-  require_within("the number of layers", depth(), kMaxLayers);
-  require_within("the number of input features", num_inputs, kMaxInputs);
-  for (const LayerSpec& layer : layers) {
-    require_within("a layer's heads", layer.shape.heads, kMaxHeads);
-    require_within("a layer's heads x channels", std::int64_t{layer.shape.heads} * layer.shape.channels,
-                   kMaxLayerWidth);
-  }
-  if (!std::isfinite(slope)) throw Error("LeakyReLU's slope must be finite");
-  if (layers.back().output_shape().heads != 1) {
-    throw Error("the last layer concatenates its heads; it must have one head, or average them");
+  require_within("the number of layers", depth(), 1, kMaxLayers);
+  require_within("the number of input features", num_inputs, 1, kMaxInputs);
+  for (int layer = 0; layer < depth(); ++layer) {
+    validate_layer(layers[layer], input_shape(layer));
+    if (layers[layer].edge_inputs != 0 && layers[layer].edge_inputs != num_edge_inputs())
+      throw Error("its layers take different numbers of edge features");
   }
 }
 
 std::string Architecture::summary() const {
   std::string text = std::to_string(num_inputs);
   for (const LayerSpec& layer : layers) {
-    text += fmt::format(" -> {}x{}{}", layer.shape.heads, layer.shape.channels,
-                        layer.average_heads && layer.shape.heads > 1 ? " averaged" : "");
+    const std::string_view kind = kLayerKindNames[static_cast<int>(layer.kind)];
+    if (!layer.attends()) {
+      text += fmt::format(" -> {}{}", kind, layer.is_norm() ? "" : fmt::format(" {}", layer.shape.channels));
+      continue;
+    }
+    text += fmt::format(" -> {}{}x{}{}{}", layer.kind == LayerKind::kGatV2 ? "gatv2 " : "", layer.shape.heads,
+                        layer.shape.channels, layer.average_heads && layer.shape.heads > 1 ? " averaged" : "",
+                        layer.residual ? " + residual" : "");
   }
   return text;
 }
 
-Model zero_model(const Architecture& architecture) {
+HostModel zero_model(const Architecture& architecture) {
   cpu::require_memory(architecture.num_parameters() * sizeof(float));
-  Model model{.architecture = architecture};
+  HostModel model{.architecture = architecture};
   for (int layer = 0; layer < architecture.depth(); ++layer) {
     auto& tensors = model.layers.emplace_back();
     for (const Parameter parameter : kParameters) tensors[parameter].resize(architecture.tensor_size(layer, parameter));
@@ -84,13 +179,19 @@ Model zero_model(const Architecture& architecture) {
   return model;
 }
 
-Model initial_model(const Architecture& architecture, Initialisation scheme, std::uint64_t seed) {
+HostModel initial_model(const Architecture& architecture, Initialisation scheme, std::uint64_t seed) {
   Random random(seed, Random::Purpose::kWeights);
-  Model model = zero_model(architecture);
+  HostModel model = zero_model(architecture);
   for (int layer = 0; layer < architecture.depth(); ++layer) {
-    for (const Parameter parameter : {kWeight, kSourceVector, kTargetVector}) {
-      const float bound = initial_bound(scheme, parameter, architecture.input_shape(layer).unpadded_width(),
-                                        architecture.layers[layer].shape);
+    for (const Parameter parameter : kParameters) {
+      const std::optional<ParameterShape> shape = architecture.parameter_shape(layer, parameter);
+      float bound = shape && (shape->inputs || is_head_vector(parameter)) ? initial_bound(scheme, *shape) : 0;
+      if (shape && (parameter == kWeightBias || parameter == kTargetWeightBias)) {
+        const std::int64_t inputs =
+            architecture.tensor_shape(layer, parameter == kWeightBias ? kWeight : kTargetWeight)[1];
+        bound = 1 / std::sqrt(static_cast<float>(inputs));
+      }
+      if (bound == 0) continue;
       for (float& value : model.layers[layer][parameter]) value = random.symmetric(bound);
     }
   }

@@ -3,74 +3,122 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kernels/common/operations.h"
+#include "kernels/common/row_operations.h"
+#include "kernels/limits.h"
 
 namespace flashgat {
 
-enum Parameter : std::uint8_t { kWeight, kSourceVector, kTargetVector, kSourceBias, kTargetBias, kBias };
+/// GATv2's `att` is kSourceVector. A linear layer has kWeight and kBias, and a norm has kScale and kBias.
+enum Parameter : std::uint8_t {
+  kWeight,
+  kSourceVector,
+  kTargetVector,
+  kSourceBias,
+  kTargetBias,
+  kBias,
+  kWeightBias,
+  kTargetWeight,
+  kTargetWeightBias,
+  kEdgeWeight,
+  kEdgeVector,
+  kResidualWeight,
+  kScale,
+  kMean,
+  kVariance,
+};
 
-inline constexpr std::array kParameters{kWeight, kSourceVector, kTargetVector, kSourceBias, kTargetBias, kBias};
+inline constexpr auto kParameters = [] {
+  std::array<Parameter, kVariance + 1> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Parameter>(i);
+  return all;
+}();
 
 template <class T>
 using PerParameter = std::array<T, kParameters.size()>;
 
-/// PyG's names. It has no score biases.
-inline constexpr PerParameter<std::string_view> kParameterNames{"lin.weight",   "att_src",      "att_dst",
-                                                                "att_src_bias", "att_dst_bias", "bias"};
+/// All but the first two are for inference only.
+enum class LayerKind : std::uint8_t { kGat, kGatV2, kLinear, kBatchNorm, kLayerNorm, kGraphLayerNorm };
+
+/// In the order of their enumerations, as files and options spell them.
+inline constexpr std::array<std::string_view, 6> kLayerKindNames{"gat",        "gatv2",      "linear",
+                                                                 "batch_norm", "layer_norm", "graph_layer_norm"};
+inline constexpr std::array<std::string_view, 3> kActivationNames{"none", "elu", "relu"};
+inline constexpr std::array<std::string_view, 6> kFillNames{"mean", "add", "min", "max", "mul", "constant"};
 
 struct LayerSpec {
-  HeadShape shape;
+  HeadShape shape;  ///< One head for a linear layer, and the input's shape for a norm.
   bool average_heads = false;
   Activation activation = Activation::kNone;
-  bool bias = true;
+  bool bias = true;  ///< In GATv2, the projections have one too.
   bool score_bias = false;
+  LayerKind kind = LayerKind::kGat;
+  float slope = 0.2F;
+  bool residual = false;
+  bool separate_targets = false;  ///< Whether targets are projected by a weight of their own.
+  int target_inputs = 0;          ///< 0 where targets have the sources' features.
+  int edge_inputs = 0;
+  Fill fill = Fill::kMean;
+  float fill_value = 0;
+  float epsilon = 1e-5F;
 
+  bool attends() const { return kind == LayerKind::kGat || kind == LayerKind::kGatV2; }
+  bool is_norm() const { return !attends() && kind != LayerKind::kLinear; }
   HeadShape output_shape() const { return {average_heads ? 1 : shape.heads, shape.channels}; }
+  /// PyG's name for it within the layer. PyG has no score biases.
+  std::string_view name_of(Parameter parameter) const;
+};
+
+struct ParameterShape {
+  HeadShape outputs;
+  std::optional<HeadShape> inputs;  ///< Of a matrix.
 };
 
 struct Architecture {
   static constexpr int kMaxLayers = 1024;
-  static constexpr int kMaxHeads = 1024;
-  static constexpr int kMaxLayerWidth = 1 << 16;
   static constexpr int kMaxInputs = 1 << 20;
 
   int num_inputs = 0;
-  float slope = 0.2F;
   std::vector<LayerSpec> layers;
+  bool self_loops = true;
+  bool unit_rows = true;  ///< Whether each node's features are first divided by the sum of their magnitudes.
 
   int depth() const { return static_cast<int>(layers.size()); }
-  int num_classes() const { return layers.back().shape.channels; }
+  int num_outputs() const { return layers.back().output_shape().unpadded_width(); }
+  int num_edge_inputs() const;
   HeadShape input_shape(int layer) const {
     return layer == 0 ? HeadShape{1, num_inputs} : layers[layer - 1].output_shape();
   }
 
-  /// Empty where the layer lacks the parameter.
+  /// Nothing where the layer lacks the parameter.
+  std::optional<ParameterShape> parameter_shape(int layer, Parameter parameter) const;
+  /// Empty where it does.
   std::vector<std::int64_t> tensor_shape(int layer, Parameter parameter) const;
   std::int64_t tensor_size(int layer, Parameter parameter) const;
   std::int64_t num_parameters() const;
 
-  /// Throws Error for an architecture that is past the limits above, or that does not end in one row of logits.
+  /// Throws Error for an architecture that is past its limits, or that contradicts itself.
   void validate() const;
   /// As in "1433 -> 8x8 -> 1x7".
   std::string summary() const;
 };
 
-struct Model {
+struct HostModel {
   Architecture architecture;
   std::vector<PerParameter<std::vector<float>>> layers;
   std::vector<std::string> class_names;  ///< Empty where they are unknown.
 };
 
-Model zero_model(const Architecture& architecture);
+HostModel zero_model(const Architecture& architecture);
 
 /// The bounds of the uniform initial weights. docs/recipes.md gives the formulas.
 enum class Initialisation : std::uint8_t { kGlorotPerHead, kXavierWithGain, kGlorotPerLayer };
 
-/// Biases start at zero.
-Model initial_model(const Architecture& architecture, Initialisation scheme, std::uint64_t seed);
+/// For attention layers. Biases start at zero, but for those of GATv2's projections.
+HostModel initial_model(const Architecture& architecture, Initialisation scheme, std::uint64_t seed);
 
 }  // namespace flashgat

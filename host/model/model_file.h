@@ -3,16 +3,23 @@
 
 #include <filesystem>
 
-#include "host/model/model.h"
+#include "host/model/import/import.h"
 
 namespace flashgat {
 
 inline constexpr int kModelFormatVersion = 1;
 
-/// Replaces the file atomically. Equal models give equal bytes.
-void save_model(const Model& model, const std::filesystem::path& path);
+/// From the two JSON texts of a file's metadata, and tensors under the file's keys or else under a prefix for each
+/// layer.
+HostModel assemble_model(std::string_view architecture, std::string_view class_names, Tensors tensors,
+                         const std::vector<std::string>& prefixes = {});
 
-/// Reads one of our files, or a state dict of pyGAT or PyG. Throws Error, naming the file and the cause.
-Model load_model(const std::filesystem::path& path);
+/// Replaces the file atomically. Equal models give equal bytes.
+void save_model(const HostModel& model, const std::filesystem::path& path);
+
+/// Reads one of our files. Both loaders throw Error, naming the file and the cause.
+HostModel load_model(const std::filesystem::path& path);
+/// Also imports a state dict. One of our files has no names and no assumptions.
+Imported load_or_import(const std::filesystem::path& path, const ImportOptions& options = {});
 
 }  // namespace flashgat

@@ -1,5 +1,6 @@
 #include "host/model/network.h"
 
+#include <algorithm>
 #include <ranges>
 
 namespace flashgat {
@@ -10,10 +11,18 @@ Dropout DropoutPlan::draws(const RandomClock* clock, int layer, Site site) const
   return clock != nullptr && dropout.enabled() && (site != Site::kValues || on_values) ? dropout : Dropout{};
 }
 
-Network::Network(Context context, const ParameterLayout& layout, float* parameters, const Subgraph& subgraph,
-                 const Input& input, Precision precision, const TrainingSetup& training) {
+DropoutPlan DropoutPlan::fitted_to(const Architecture& architecture) const {
+  const auto any = [&](auto holds) { return std::ranges::any_of(architecture.layers, holds); };
+  const bool has_v2 = any([](const LayerSpec& layer) { return layer.kind == LayerKind::kGatV2; });
+  return {rate, mask_per_head && !any(&LayerSpec::residual), on_values && !has_v2};
+}
+
+Network::Network(Compute compute, const ParameterLayout& layout, const float* parameters, const Subgraph& subgraph,
+                 const Input& input, Precision precision, const TrainingSetup& training)
+    : arena_(compute.backend) {
   using Site = DropoutPlan::Site;
   const Architecture& architecture = layout.architecture();
+  const bool trains = training.gradients != nullptr;
   const auto draws = [&](int layer, Site site) { return training.dropout.draws(training.clock, layer, site); };
   const auto input_dropout = [&](int layer) -> RowDropout {
     if (layer == architecture.depth()) return {};
@@ -21,35 +30,46 @@ Network::Network(Context context, const ParameterLayout& layout, float* paramete
             training.dropout.input_masks(architecture.layers[layer].shape)};
   };
 
+  inputs_.push_back(project_features(compute, input, subgraph.blocks().front().num_sources(), architecture.num_inputs,
+                                     input_dropout(0), arena_));
   for (int index = 0; index < architecture.depth(); ++index) {
-    const Layer::Spec spec{.layer = architecture.layers[index],
-                           .slope = architecture.slope,
-                           .precision = precision,
-                           .block = subgraph.blocks()[index],
-                           .parameters = layout.tensors(index, parameters),
-                           .gradients = layout.tensors(index, training.gradients),
-                           .value_dropout = {draws(index, Site::kValues), subgraph.node_ids()},
-                           .attention_dropout = draws(index, Site::kAttention),
-                           .output_dropout = input_dropout(index + 1)};
-    const Projection::Spec projection{.num_rows = spec.block.num_sources(),
-                                      .input_shape = architecture.input_shape(index),
-                                      .shape = spec.layer.shape,
-                                      .dropout = input_dropout(index),
-                                      .weight = spec.parameters[kWeight],
-                                      .weight_gradient = spec.gradients[kWeight]};
-    layers_.emplace_back(
-        context.backend, spec,
-        index == 0 ? project_features(context, projection, input)
-                   : project_rows(context, projection, layers_.back().output(), layers_.back().output_gradients()));
+    const LayerSpec& spec = architecture.layers[index];
+    const Block& block = subgraph.blocks()[index];
+    const RowDropout output_dropout = input_dropout(index + 1);
+    const int width = spec.output_shape().width();
+    const int stride = output_dropout.masks * width;
+    output_ = arena_.table(block.num_targets(), stride);
+    output_gradients_ = trains ? arena_.table(block.num_targets(), stride) : nullptr;
+    Projector* rows = inputs_.back().get();
+    BoundLayer& layer = layers_.emplace_back(
+        compute.backend,
+        BoundLayer::Spec{spec,
+                         layout.tensors(index, parameters),
+                         rows,
+                         rows,
+                         {.graph = {block},
+                          .precision = precision,
+                          .value_dropout = {draws(index, Site::kValues), subgraph.node_ids()},
+                          .dropout = draws(index, Site::kAttention),
+                          .epilogue = {.dropout = output_dropout},
+                          .output = output_,
+                          .tape = trains ? BoundAttention::Tape::kSpent : BoundAttention::Tape::kNone}},
+        Tables{arena_, arena_});
+    if (trains) {
+      layer.bind_backward({output_gradients_, true}, layout.tensors(index, training.gradients),
+                          architecture.input_shape(index).width(), arena_);
+    }
+    inputs_.push_back(std::make_unique<DenseProjector>(
+        compute, DenseProjector::Spec{width, output_, stride, output_gradients_, stride, output_dropout.masks}));
   }
 }
 
 void Network::forward() {
-  for (Layer& layer : layers_) layer.forward();
+  for (BoundLayer& layer : layers_) layer.forward();
 }
 
 void Network::backward() {
-  for (Layer& layer : std::views::reverse(layers_)) layer.backward();
+  for (BoundLayer& layer : std::views::reverse(layers_)) layer.backward();
 }
 
 }  // namespace flashgat

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "host/model/layer.h"
+#include "host/model/bound_layer.h"
 #include "host/model/parameter_layout.h"
 
 namespace flashgat {
@@ -13,6 +13,9 @@ struct DropoutPlan {
   float rate = 0;
   bool mask_per_head = false;  ///< Each head sees its layer's input under a mask of its own.
   bool on_values = false;      ///< Also drops the projected rows, once they are scored.
+
+  /// Without what the model has no place for: a residual has no heads to mask apart, and GATv2 scores its values.
+  DropoutPlan fitted_to(const Architecture& architecture) const;
 
   enum class Site : std::uint8_t { kInput, kValues, kAttention };
   /// Disabled without a clock.
@@ -29,10 +32,10 @@ struct TrainingSetup {
   const RandomClock* clock = nullptr;
 };
 
-/// A stack of layers bound to a subgraph, its input and an array of parameters, all of which must outlive it.
+/// A stack of attention layers bound to a subgraph, its input and an array of parameters, all of which must outlive it.
 class Network {
  public:
-  Network(Context context, const ParameterLayout& layout, float* parameters, const Subgraph& subgraph,
+  Network(Compute compute, const ParameterLayout& layout, const float* parameters, const Subgraph& subgraph,
           const Input& input, Precision precision = Precision::kFloat32, const TrainingSetup& training = {});
 
   void forward();
@@ -40,11 +43,15 @@ class Network {
   void backward();
 
   /// A row for each of the subgraph's last targets, padded as one head.
-  const float* logits() const { return layers_.back().output(); }
-  float* logit_gradients() const { return layers_.back().output_gradients(); }
+  const float* logits() const { return output_; }
+  float* logit_gradients() const { return output_gradients_; }
 
  private:
-  std::vector<Layer> layers_;
+  Arena arena_;
+  std::vector<std::unique_ptr<Projector>> inputs_;
+  std::vector<BoundLayer> layers_;
+  float* output_ = nullptr;
+  float* output_gradients_ = nullptr;
 };
 
 }  // namespace flashgat

@@ -5,48 +5,30 @@
 #include "kernels/cpu/memory.h"
 
 namespace flashgat {
-namespace {
-
-constexpr std::int64_t kAlignment = 16;
-
-/// How the tensor's first dimension is padded.
-HeadShape padding_of(const LayerSpec& spec, Parameter parameter) {
-  if (parameter == kSourceBias || parameter == kTargetBias) return {1, spec.shape.heads};
-  return parameter == kBias ? spec.output_shape() : spec.shape;
-}
-
-}  // namespace
 
 ParameterLayout::ParameterLayout(Architecture architecture) : architecture_(std::move(architecture)) {
+  constexpr std::int64_t kAlignment = 16;
   architecture_.validate();
   for (int layer = 0; layer < architecture_.depth(); ++layer) {
     auto& offsets = offsets_.emplace_back();
     for (const Parameter parameter : kParameters) {
-      offsets[parameter] = size_;
-      if (architecture_.tensor_size(layer, parameter) == 0) continue;
-      const std::int64_t rows = parameter == kWeight ? architecture_.input_shape(layer).width() : 1;
-      size_ += round_up(rows * padding_of(architecture_.layers[layer], parameter).width(), kAlignment);
+      const std::optional<ParameterShape> shape = architecture_.parameter_shape(layer, parameter);
+      offsets[parameter] = shape ? size_ : kAbsent;
+      if (!shape) continue;
+      const std::int64_t rows = shape->inputs ? shape->inputs->width() : 1;
+      size_ += round_up(rows * shape->outputs.width(), kAlignment);
     }
   }
-}
-
-PerParameter<float*> ParameterLayout::tensors(int layer, float* array) const {
-  PerParameter<float*> pointers{};
-  for (const Parameter parameter : kParameters) {
-    if (array != nullptr && architecture_.tensor_size(layer, parameter) != 0) {
-      pointers[parameter] = array + offsets_[layer][parameter];
-    }
-  }
-  return pointers;
 }
 
 template <class Visit>
 void ParameterLayout::for_each_element(Visit visit) const {
   for (int layer = 0; layer < architecture_.depth(); ++layer) {
     for (const Parameter parameter : kParameters) {
-      if (architecture_.tensor_size(layer, parameter) == 0) continue;
-      const HeadShape outputs = padding_of(architecture_.layers[layer], parameter);
-      const HeadShape inputs = parameter == kWeight ? architecture_.input_shape(layer) : HeadShape{};
+      const std::optional<ParameterShape> shape = architecture_.parameter_shape(layer, parameter);
+      if (!shape) continue;
+      const HeadShape outputs = shape->outputs;
+      const HeadShape inputs = shape->inputs.value_or(HeadShape{});
       std::int64_t index = 0;
       for (int output = 0; output < outputs.unpadded_width(); ++output) {
         const std::int64_t first = offsets_[layer][parameter] + outputs.padded_column(output);
@@ -61,7 +43,7 @@ void ParameterLayout::for_each_element(Visit visit) const {
   }
 }
 
-std::vector<float> ParameterLayout::pack(const Model& model) const {
+std::vector<float> ParameterLayout::pack(const HostModel& model) const {
   cpu::require_memory(size_ * sizeof(float));
   std::vector<float> array(size_);
   for_each_element([&](int layer, Parameter parameter, std::int64_t index, std::int64_t at) {
@@ -70,8 +52,8 @@ std::vector<float> ParameterLayout::pack(const Model& model) const {
   return array;
 }
 
-Model ParameterLayout::unpack(const std::vector<float>& array) const {
-  Model model = zero_model(architecture_);
+HostModel ParameterLayout::unpack(const std::vector<float>& array) const {
+  HostModel model = zero_model(architecture_);
   for_each_element([&](int layer, Parameter parameter, std::int64_t index, std::int64_t at) {
     model.layers[layer][parameter][index] = array[at];
   });

@@ -18,12 +18,22 @@ class ParameterLayout {
   std::int64_t size() const { return size_; }
 
   /// A layer's tensors in `array`. Null for those it lacks, and for all if `array` is null.
-  PerParameter<float*> tensors(int layer, float* array) const;
+  template <class Float>
+  PerParameter<Float*> tensors(int layer, Float* array) const {
+    PerParameter<Float*> pointers{};
+    for (const Parameter parameter : kParameters) {
+      if (array != nullptr && offsets_[layer][parameter] != kAbsent)
+        pointers[parameter] = array + offsets_[layer][parameter];
+    }
+    return pointers;
+  }
 
-  std::vector<float> pack(const Model& model) const;
-  Model unpack(const std::vector<float>& array) const;
+  std::vector<float> pack(const HostModel& model) const;
+  HostModel unpack(const std::vector<float>& array) const;
 
  private:
+  static constexpr std::int64_t kAbsent = -1;
+
   /// Calls `visit(layer, parameter, index in the tensor, index in the array)` for every real element.
   template <class Visit>
   void for_each_element(Visit visit) const;

@@ -3,103 +3,92 @@
 namespace flashgat {
 namespace {
 
-/// With a mask for each head there is a copy of the input for each, and the product is a batch over the heads.
-class DenseProjection final : public Projection {
- public:
-  DenseProjection(Context context, const Spec& spec, const float* rows, float* row_gradients)
-      : context_(context), spec_(spec), rows_(rows), row_gradients_(row_gradients) {}
-
-  /// For rows that have not been through dropout yet.
-  DenseProjection(Context context, const Spec& spec, const DenseInput& input)
-      : DenseProjection(context, spec, input.rows.data(), nullptr) {
-    if (!spec.dropout.draws.enabled()) return;
-    dropped_ = context.backend.zeros<float>(input.rows.size() * spec.dropout.masks);
-    input_dropout_ = {spec.num_rows, spec.input_shape, spec.dropout, rows_, dropped_.data()};
-    rows_ = dropped_.data();
-  }
-
-  void forward(float* projected, const Scoring& scoring) override {
-    if (input_dropout_.output != nullptr) context_.backend.drop_input(input_dropout_);
-    context_.blas.multiply(
-        {spec_.num_rows, outputs(), inputs(), batch(), by_mask(rows_), by_head(spec_.weight), by_head(projected)});
-    context_.backend.score(scoring);
-  }
-
-  void backward(const float* projected_gradients) override {
-    context_.blas.multiply({inputs(), outputs(), spec_.num_rows, batch(), by_mask(rows_).transpose(),
-                            by_head(projected_gradients), by_head(spec_.weight_gradient)});
-    if (row_gradients_ == nullptr) return;
-    context_.blas.multiply({spec_.num_rows, inputs(), outputs(), batch(), by_head(projected_gradients),
-                            by_head(spec_.weight).transpose(), by_mask(row_gradients_)});
-  }
-
- private:
-  int batch() const { return spec_.dropout.masks; }
-  int inputs() const { return spec_.input_shape.width(); }
-  int outputs() const { return spec_.shape.width() / batch(); }
-
-  template <class T>
-  MatrixView<T> by_mask(T* rows) const {
-    return {rows, batch() * inputs(), inputs()};
-  }
-  template <class T>
-  MatrixView<T> by_head(T* rows) const {
-    return {rows, spec_.shape.width(), outputs()};
-  }
-
-  Context context_;
-  Spec spec_;
-  const float* rows_;
-  float* row_gradients_;
-  Buffer<float> dropped_;
-  InputDropout input_dropout_;
-};
-
 /// Dropout draws on the non-zeros alone.
-class SparseProjection final : public Projection {
+class SparseProjector final : public Projector {
  public:
-  SparseProjection(Backend& backend, const Spec& spec, const SparseInput& input)
-      : backend_(backend), spec_(spec), input_(input) {
-    const Dropout& dropout = spec.dropout.draws;
-    if (!dropout.enabled()) return;
-    const int calls = calls_for(spec.dropout.masks);
-    kept_ = backend.zeros<std::uint8_t>(input.draw_ids.size() * calls);
-    draw_ = {dropout, input.draw_ids.data(), static_cast<int>(input.draw_ids.size()), calls, kept_.data()};
-    mask_ = {.kept = kept_.data(), .per_head = kept_.size() != 0 && spec.dropout.masks > 1, .scale = dropout.scale};
+  SparseProjector(Backend& backend, const SparseInput& input, const RowDropout& dropout, Arena& arena)
+      : backend_(backend), input_(input) {
+    if (!dropout.draws.enabled()) return;
+    const int calls = calls_for(dropout.masks);
+    auto* kept = arena.take<std::uint8_t>(input.draw_ids.size() * calls);
+    draw_ = {dropout.draws, input.draw_ids.data(), static_cast<int>(input.draw_ids.size()), calls, kept};
+    mask_ = {.kept = kept, .per_head = dropout.masks > 1, .scale = dropout.draws.scale};
   }
 
-  void forward(float* projected, const Scoring& scoring) override {
+  int rows_for(int /*wanted*/) const override { return input_.matrix.num_rows; }
+
+  void start_pass() override {
     if (draw_.num_ids != 0) backend_.draw_mask(draw_);
-    backend_.multiply_sparse(
-        {input_.matrix.view(), input_.entries.data(), mask_, spec_.shape, spec_.weight, projected, scoring});
   }
 
-  void backward(const float* projected_gradients) override {
-    backend_.multiply_sparse({input_.transposed.view(), input_.transposed_entries.data(), mask_, spec_.shape,
-                              projected_gradients, spec_.weight_gradient});
+  void project(const Product& product, const std::optional<Scoring>& scoring) override {
+    backend_.multiply_sparse({input_.matrix.view(), input_.entries.data(), mask_, product.shape, product.weight,
+                              product.rows, scoring.value_or(Scoring{})});
+  }
+
+  void backward(const Product& product, bool /*first*/) override {
+    backend_.multiply_sparse({input_.transposed.view(), input_.transposed_entries.data(), mask_, product.shape,
+                              product.row_gradients, product.weight_gradient});
   }
 
  private:
   Backend& backend_;
-  Spec spec_;
   const SparseInput& input_;
-  Buffer<std::uint8_t> kept_;
   MaskDraw draw_;
   EntryMask mask_;
 };
 
 }  // namespace
 
-std::unique_ptr<Projection> project_features(Context context, const Projection::Spec& spec, const Input& input) {
-  if (const auto* sparse = std::get_if<SparseInput>(&input)) {
-    return std::make_unique<SparseProjection>(context.backend, spec, *sparse);
-  }
-  return std::make_unique<DenseProjection>(context, spec, std::get<DenseInput>(input));
+void DenseProjector::start_pass() {
+  if (spec_.dropout) compute_.backend.drop_input(*spec_.dropout);
 }
 
-std::unique_ptr<Projection> project_rows(Context context, const Projection::Spec& spec, const float* rows,
-                                         float* row_gradients) {
-  return std::make_unique<DenseProjection>(context, spec, rows, row_gradients);
+void DenseProjector::project(const Product& product, const std::optional<Scoring>& scoring) {
+  compute_.blas.multiply({product.num_rows,
+                          outputs(product),
+                          spec_.inputs,
+                          spec_.masks,
+                          {spec_.rows, spec_.row_stride, spec_.inputs},
+                          by_head(product, product.weight),
+                          by_head(product, product.rows)});
+  if (scoring) compute_.backend.score(*scoring);
+}
+
+void DenseProjector::backward(const Product& product, bool first) {
+  compute_.blas.multiply({spec_.inputs,
+                          outputs(product),
+                          product.num_rows,
+                          spec_.masks,
+                          {spec_.rows, spec_.row_stride, spec_.inputs, true},
+                          by_head(product, product.row_gradients),
+                          by_head(product, product.weight_gradient),
+                          product.adds_to_weight});
+  if (spec_.row_gradients == nullptr) return;
+  compute_.blas.multiply({product.num_rows,
+                          spec_.inputs,
+                          outputs(product),
+                          spec_.masks,
+                          by_head(product, product.row_gradients),
+                          by_head(product, product.weight).transpose(),
+                          {spec_.row_gradients, spec_.gradient_stride, spec_.inputs},
+                          !first});
+}
+
+std::unique_ptr<Projector> project_features(Compute compute, const Input& input, int num_rows, int num_features,
+                                            const RowDropout& dropout, Arena& arena) {
+  if (const auto* sparse = std::get_if<SparseInput>(&input))
+    return std::make_unique<SparseProjector>(compute.backend, *sparse, dropout, arena);
+  const HeadShape shape{1, num_features};
+  DenseProjector::Spec spec{.inputs = shape.width(),
+                            .rows = std::get<DenseInput>(input).rows.data(),
+                            .row_stride = dropout.masks * shape.width(),
+                            .masks = dropout.masks};
+  if (dropout.draws.enabled()) {
+    spec.dropout = {num_rows, shape, dropout, spec.rows, arena.table(num_rows, spec.row_stride)};
+    spec.rows = spec.dropout->output;
+  }
+  return std::make_unique<DenseProjector>(compute, spec);
 }
 
 }  // namespace flashgat

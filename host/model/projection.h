@@ -1,46 +1,80 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "host/model/input.h"
+#include "kernels/arena.h"
 #include "kernels/blas.h"
 
 namespace flashgat {
 
 /// Where a network computes.
-struct Context {
+struct Compute {
   Backend& backend;
   Blas& blas;
 };
 
-/// The first step of a layer: projected = dropout(input) * weight.
-class Projection {
- public:
-  struct Spec {
-    int num_rows = 0;
-    HeadShape input_shape;
-    HeadShape shape;
-    RowDropout dropout;                ///< One mask, or one for each head.
-    const float* weight = nullptr;     ///< [input width, width]
-    float* weight_gradient = nullptr;  ///< Null for inference.
-  };
-
-  Projection() = default;
-  Projection(const Projection&) = delete;
-  Projection& operator=(const Projection&) = delete;
-  virtual ~Projection() = default;
-
-  /// Writes `projected`, which is where `scoring` reads, and scores it.
-  virtual void forward(float* projected, const Scoring& scoring) = 0;
-  virtual void backward(const float* projected_gradients) = 0;
+/// rows = dropout(input) * weight, for the first `num_rows` of a layer's input.
+struct Product {
+  int num_rows = 0;
+  HeadShape shape;
+  const float* weight = nullptr;  ///< [input width, width]
+  float* rows = nullptr;
+  const float* row_gradients = nullptr;
+  float* weight_gradient = nullptr;
+  bool adds_to_weight = false;  ///< Whether an earlier product has the same weight.
 };
 
-/// Projects the features, which must outlive the result.
-std::unique_ptr<Projection> project_features(Context context, const Projection::Spec& spec, const Input& input);
+/// A layer's input, and the products that are taken of it.
+class Projector {
+ public:
+  Projector() = default;
+  Projector(const Projector&) = delete;
+  Projector& operator=(const Projector&) = delete;
+  virtual ~Projector() = default;
 
-/// Projects a layer's output, to which that layer has already applied `spec.dropout`. The backward pass also writes
-/// `row_gradients`, shaped like `rows`.
-std::unique_ptr<Projection> project_rows(Context context, const Projection::Spec& spec, const float* rows,
-                                         float* row_gradients);
+  /// The rows that a product of `wanted` rows computes. Any further ones need a gradient of zero.
+  virtual int rows_for(int wanted) const { return wanted; }
+  /// Draws the dropout that a pass's products share.
+  virtual void start_pass() = 0;
+  virtual void project(const Product& product, const std::optional<Scoring>& scoring) = 0;
+  /// The first product covers all rows, and overwrites the input's gradient; later ones add to it.
+  virtual void backward(const Product& product, bool first) = 0;
+};
+
+/// With a mask for each head, a row is a copy of the input for each, and a product is a batch over the heads.
+class DenseProjector final : public Projector {
+ public:
+  struct Spec {
+    int inputs = 0;
+    const float* rows = nullptr;
+    int row_stride = 0;
+    float* row_gradients = nullptr;  ///< Optional.
+    int gradient_stride = 0;
+    int masks = 1;
+    std::optional<InputDropout> dropout;  ///< Makes `rows`, unless the layer before has.
+  };
+
+  DenseProjector(Compute compute, const Spec& spec) : compute_(compute), spec_(spec) {}
+
+  void start_pass() override;
+  void project(const Product& product, const std::optional<Scoring>& scoring) override;
+  void backward(const Product& product, bool first) override;
+
+ private:
+  int outputs(const Product& product) const { return product.shape.width() / spec_.masks; }
+  template <class T>
+  MatrixView<T> by_head(const Product& product, T* rows) const {
+    return {rows, product.shape.width(), outputs(product)};
+  }
+
+  Compute compute_;
+  Spec spec_;
+};
+
+/// For the features, which must outlive the result. `dropout` has one mask, or one for each head.
+std::unique_ptr<Projector> project_features(Compute compute, const Input& input, int num_rows, int num_features,
+                                            const RowDropout& dropout, Arena& arena);
 
 }  // namespace flashgat

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "flashgat/error.h"
 #include "host/support/arrays.h"
 #include "host/support/text.h"
-#include "kernels/common/error.h"
 #include "kernels/common/host_device.h"
 
 namespace flashgat {
@@ -20,18 +20,26 @@ constexpr HeaderLength kMaxHeaderBytes = 100'000'000;  // The format's own limit
 
 Tensor parse_tensor(const std::string& name, const json& entry, std::string_view data) {
   const auto type = entry.at("dtype").get<std::string>();
-  if (type != "F32" && type != "F64") {
+  struct Decoder {
+    std::size_t bytes;
+    std::vector<float> (*decode)(std::string_view);
+  };
+  const std::map<std::string_view, Decoder> decoders{
+      {"F16", {2, decode<float, Float16>}},      {"BF16", {2, decode<float, Bfloat16>}},
+      {"F32", {4, decode<float, float>}},        {"F64", {8, decode<float, double>}},
+      {"I32", {4, decode<float, std::int32_t>}}, {"I64", {8, decode<float, std::int64_t>}}};
+  if (!decoders.contains(type)) {
     throw Error(fmt::format("tensor {} has type {}; save the weights as float32", quote(name), quote(type)));
   }
+  const Decoder decoder = decoders.at(type);
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::uint64_t, std::uint64_t>>();
   if (end > data.size()) throw Error(fmt::format("the file is truncated: it ends within tensor {}", quote(name)));
 
   Tensor tensor{.shape = entry.at("shape").get<std::vector<std::int64_t>>()};
-  if (begin > end || !fills(tensor.shape, type == "F32" ? sizeof(float) : sizeof(double), end - begin)) {
+  if (begin > end || !fills(tensor.shape, decoder.bytes, end - begin)) {
     throw Error(fmt::format("the shape of tensor {} does not match its bytes", quote(name)));
   }
-  const std::string_view bytes = data.substr(begin, end - begin);
-  tensor.values = type == "F32" ? decode<float, float>(bytes) : decode<float, double>(bytes);
+  tensor.values = decoder.decode(data.substr(begin, end - begin));
   return tensor;
 }
 
@@ -58,7 +66,7 @@ Safetensors parse_safetensors(std::string_view bytes) {
         continue;
       }
       claimed += (contents.tensors[name] = parse_tensor(name, entry, bytes.substr(length))).values.size();
-      if (claimed * sizeof(float) > bytes.size() - length) throw Error("its tensors overlap");
+      if (claimed * sizeof(Float16) > bytes.size() - length) throw Error("its tensors overlap");
     }
     return contents;
   } catch (const json::exception&) {

@@ -21,6 +21,16 @@ inline bool fills(std::span<const std::int64_t> shape, std::size_t element_bytes
   return size == bytes;
 }
 
+struct Float16 {
+  std::uint16_t bits;
+  operator float() const;
+};
+
+struct Bfloat16 {
+  std::uint16_t bits;
+  operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+};
+
 /// The element that `bytes` start with.
 template <class Stored>
 Stored decode_one(std::string_view bytes) {

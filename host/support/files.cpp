@@ -11,7 +11,7 @@
 #include <random>
 #include <system_error>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 #include "kernels/cpu/memory.h"
 
 namespace flashgat {

@@ -1,11 +1,13 @@
 #include "host/support/text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <iconv.h>
 
 #include <algorithm>
 #include <cctype>
 #include <memory>
+
+#include "flashgat/error.h"
 
 namespace flashgat {
 
@@ -18,6 +20,17 @@ std::string quote(std::string_view text) {
     result += std::isprint(byte) != 0 ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
   }
   return result + (text.size() > kLongest ? "...'" : "'");
+}
+
+std::size_t index_of_name(std::string_view name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw Error(fmt::format("{} is not one of {}", quote(name), fmt::join(names, ", ")));
+  return found - names.begin();
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
 }
 
 bool is_utf8(std::string_view text) {
@@ -33,7 +46,7 @@ bool is_utf8(std::string_view text) {
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || std::string_view("./_-").find(static_cast<char>(byte)) != std::string_view::npos;
+    return std::isalnum(byte) != 0 || std::string_view("./_-,").find(static_cast<char>(byte)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string result = "'";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,18 @@ std::string with_commas(std::int64_t number);
 
 /// Text from a file, made fit for a message: in quotes, cut short, and with unprintable bytes as \xNN.
 std::string quote(std::string_view text);
+
+/// The index of `name` among `names`. Throws Error, listing them, if it is none of them.
+std::size_t index_of_name(std::string_view name, std::span<const std::string_view> names);
+
+/// For an enumeration whose values are the indices of their names.
+template <class Enum>
+Enum enum_named(std::string_view name, std::span<const std::string_view> names) {
+  return static_cast<Enum>(index_of_name(name, names));
+}
+
+/// Of the ASCII letters.
+std::string lower_case(std::string text);
 
 bool is_utf8(std::string_view text);
 

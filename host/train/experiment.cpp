@@ -6,7 +6,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat {
 namespace {
@@ -55,9 +55,9 @@ Experiment run_experiment(Backend& backend, const Problem& problem, const Experi
 
   const auto train_one = [&](Trainer& trainer, int index) {
     const std::uint64_t seed = spec.first_seed + index;
-    const Model initial = spec.initial != nullptr
-                              ? *spec.initial
-                              : initial_model(problem.layout().architecture(), problem.recipe().initialisation, seed);
+    const HostModel initial =
+        spec.initial != nullptr ? *spec.initial
+                                : initial_model(problem.layout().architecture(), problem.recipe().initialisation, seed);
     const Run& run = experiment.runs[index] = trainer.train(initial, seed, [&](const Run& so_far) {
       const std::scoped_lock lock(mutex);
       if (spec.on_progress) spec.on_progress(so_far);

@@ -2,29 +2,32 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-#include <span>
-
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat {
 namespace {
 
-Features with_unit_rows(Features features) {
-  for (int node = 0; node < features.num_nodes(); ++node) {
-    const std::span row(features.values.begin() + features.pattern.offsets[node],
-                        features.values.begin() + features.pattern.offsets[node + 1]);
-    double norm = 0;
-    for (const float value : row) norm += std::abs(value);
-    for (float& value : row) value = static_cast<float>(value / norm);
+void require_trainable(const Architecture& architecture) {
+  for (const LayerSpec& layer : architecture.layers) {
+    if (!layer.attends() || layer.edge_inputs != 0) {
+      throw Error(fmt::format("a model with {} can predict, but cannot be trained",
+                              layer.attends() ? "edge features" : "linear layers or norms"));
+    }
   }
-  return features;
+  if (architecture.layers.back().output_shape().heads != 1)
+    throw Error("the last layer concatenates its heads; to be trained it must have one head, or average them");
+}
+
+/// A model that is trained here sees prepared features, wherever its first weights came from.
+Architecture as_trained(Architecture architecture) {
+  architecture.unit_rows = true;
+  return architecture;
 }
 
 void require_fit(const LabelledGraph& data, const Architecture& architecture) {
-  if (architecture.num_inputs != data.features.num_features() || architecture.num_classes() != data.num_classes()) {
+  if (architecture.num_inputs != data.features.num_features() || architecture.num_outputs() != data.num_classes()) {
     throw Error(fmt::format("the model is for {} features and {} classes, but the data has {} and {}",
-                            architecture.num_inputs, architecture.num_classes(), data.features.num_features(),
+                            architecture.num_inputs, architecture.num_outputs(), data.features.num_features(),
                             data.num_classes()));
   }
   if (data.split.train.empty() || data.split.validation.empty() || data.split.test.empty()) {
@@ -45,13 +48,15 @@ Objective make_objective(Backend& backend, const LabelledGraph& data, const Pass
 
 Problem::Problem(Backend& backend, const LabelledGraph& data, const Architecture& architecture, const Recipe& recipe,
                  bool prune)
-    : layout_(architecture), recipe_(recipe) {
+    : layout_(as_trained(architecture)), recipe_(recipe) {
+  recipe_.dropout = recipe.dropout.fitted_to(architecture);
+  require_trainable(architecture);
   require_fit(data, architecture);
   graph_ = plan_graph(backend, data.edges, data.num_nodes(), data.num_nodes(),
-                      {.undirected = true, .self_loops = true, .merge_duplicates = true});
+                      {.undirected = true, .self_loops = architecture.self_loops, .merge_duplicates = true});
   const HostCsr host_graph = prune ? download_csr(backend, graph_.view()) : HostCsr{};
-  const Features features = with_unit_rows(data.features);
-  const bool mask_per_head = recipe.dropout.input_masks(architecture.layers.front().shape) > 1;
+  const Features features = data.features.with_unit_rows();
+  const bool mask_per_head = recipe_.dropout.input_masks(architecture.layers.front().shape) > 1;
 
   // Unpruned, the training pass's data serves the others too.
   const auto pass_for = [&](const std::vector<int>& outputs, Mode mode) -> const PassData& {

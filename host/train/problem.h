@@ -33,8 +33,10 @@ class Problem {
   const ParameterLayout& layout() const { return layout_; }
   const Recipe& recipe() const { return recipe_; }
   int num_nodes() const { return graph_.num_rows; }
-  /// Directed, and without the loops.
-  std::int64_t num_edges() const { return static_cast<std::int64_t>(graph_.columns.size()) - num_nodes(); }
+  /// Directed, and without the added loops.
+  std::int64_t num_edges() const {
+    return graph_.view().num_entries - (layout_.architecture().self_loops ? num_nodes() : 0);
+  }
 
   const Objective& train() const { return train_; }
   /// What early stopping watches: the validation nodes, on the training pass if the recipe says so.

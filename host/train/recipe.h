@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "flashgat/train.h"
 #include "host/model/network.h"
 #include "kernels/common/training_state.h"
 
@@ -20,6 +21,9 @@ struct Recipe {
   bool bias = true;
   bool score_bias = false;
   float slope = 0.2F;
+  AttentionKind attention = AttentionKind::kGat;
+  bool residual = false;
+  bool share_weights = false;
   Initialisation initialisation = Initialisation::kGlorotPerLayer;
 
   DropoutPlan dropout{.rate = 0.6F};
@@ -31,6 +35,8 @@ struct Recipe {
   /// Takes validation from the training pass, under its dropout and before its step, as pyGAT's --fastmode does.
   bool validate_while_training = false;
 
+  /// With the options laid over it, but for the shapes of the layers.
+  Recipe with(const TrainingOptions& options) const;
   Architecture architecture(int num_inputs, int num_classes) const;
 };
 

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat {
 
@@ -67,8 +67,8 @@ void Trainer::reset(const std::vector<float>& parameters, const TrainingState& s
   backend_.write(parameters_.data(), std::span(parameters));
   backend_.write(kept_parameters_.data(), std::span(parameters));
   backend_.write(state_.data(), std::span(&state, 1));
-  backend_.clear(first_moments_);
-  backend_.clear(second_moments_);
+  backend_.clear(first_moments_.data(), first_moments_.size());
+  backend_.clear(second_moments_.data(), second_moments_.size());
 }
 
 Metrics Trainer::evaluate(Network& network, const Objective& objective) {
@@ -81,7 +81,7 @@ Metrics Trainer::evaluate(Network& network, const Objective& objective) {
   return result;
 }
 
-Run Trainer::train(const Model& initial, std::uint64_t seed, const RunObserver& observer) {
+Run Trainer::train(const HostModel& initial, std::uint64_t seed, const RunObserver& observer) {
   const Recipe& recipe = problem_.recipe();
   TrainingState state{.clock = {.seed = seed}};
   reset(problem_.layout().pack(initial), state);
@@ -112,6 +112,6 @@ Run Trainer::train(const Model& initial, std::uint64_t seed, const RunObserver& 
   return run;
 }
 
-Model Trainer::kept_model() { return problem_.layout().unpack(backend_.download(kept_parameters_)); }
+HostModel Trainer::kept_model() { return problem_.layout().unpack(backend_.download(kept_parameters_)); }
 
 }  // namespace flashgat

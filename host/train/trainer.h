@@ -32,9 +32,9 @@ class Trainer {
   ~Trainer() = default;
 
   /// Trains from `initial` until it stops, with dropout drawn from `seed`. Throws Error if the loss diverges.
-  Run train(const Model& initial, std::uint64_t seed, const RunObserver& observer = {});
+  Run train(const HostModel& initial, std::uint64_t seed, const RunObserver& observer = {});
   /// The weights that the last run kept.
-  Model kept_model();
+  HostModel kept_model();
 
  private:
   void queue_epoch();

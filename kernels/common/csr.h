@@ -28,10 +28,19 @@ struct Csr {
   const int* columns = nullptr;  ///< [num_entries]
   const int* ids = nullptr;  ///< Optional [num_entries]. Ids survive transposing and pruning; dropout draws on them.
 
-  const Task* tasks = nullptr;  ///< Every row is covered, empty ones too.
+  const Task* tasks = nullptr;  ///< Every live row is covered, empty ones too. Spare tasks have no row.
   int num_tasks = 0;
   int num_slots = 0;
   int chunk = 0;  ///< The most entries in a task.
+};
+
+/// The edges of one layer.
+struct Block {
+  Csr incoming;
+  Csr outgoing;  ///< Empty for inference.
+
+  int num_sources() const { return incoming.num_columns; }
+  int num_targets() const { return incoming.num_rows; }
 };
 
 /// The tasks of one row.
@@ -40,6 +49,7 @@ class RowCut {
   FLASHGAT_HOST_DEVICE RowCut(const int* offsets, int row, int chunk)
       : row_(row), begin_(offsets[row]), end_(offsets[row + 1]), chunk_(chunk) {}
 
+  FLASHGAT_HOST_DEVICE int last_length() const { return end_ - begin_ - (num_tasks() - 1) * chunk_; }
   FLASHGAT_HOST_DEVICE int num_tasks() const { return is_split() ? ceil_div(end_ - begin_, chunk_) : 1; }
   FLASHGAT_HOST_DEVICE int num_slots() const { return is_split() ? num_tasks() : 0; }
 

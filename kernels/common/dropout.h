@@ -15,6 +15,15 @@ struct RandomClock {
   std::uint32_t step = 0;
 };
 
+/// Sets a clock to the first step of seed + *offset, where the offset is optional and in back-end memory.
+struct ClockStart {
+  RandomClock* clock = nullptr;
+  std::uint64_t seed = 0;
+  const std::uint64_t* offset = nullptr;
+
+  FLASHGAT_HOST_DEVICE void operator()() const { *clock = {seed + (offset != nullptr ? *offset : 0), 0}; }
+};
+
 /// Dropout as a pure function of (seed, step, site, id, call). It has no state, so the backward pass, a pruned graph
 /// and either back end all see the same mask.
 struct Dropout {

@@ -31,4 +31,19 @@ FLASHGAT_HOST_DEVICE constexpr int id_at(const int* ids, int position) {
   return ids != nullptr ? ids[position] : position;
 }
 
+/// The first index in [0, count) where `reached` holds, or `count`. It must hold from there on.
+template <class Predicate>
+FLASHGAT_HOST_DEVICE int first_where(int count, Predicate reached) {
+  int low = 0;
+  for (int high = count; low < high;) {
+    const int middle = low + (high - low) / 2;
+    if (reached(middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
 }  // namespace flashgat

@@ -6,19 +6,17 @@
 
 #include "kernels/common/csr.h"
 #include "kernels/common/dropout.h"
-#include "kernels/common/precision.h"
-#include "kernels/common/shape.h"
+#include "kernels/common/row_operations.h"
 
 namespace flashgat {
-
-enum class Activation : std::uint8_t { kNone, kElu };
 
 /// What happens to the heads' results on their way out of the attention kernel, in this order.
 struct Epilogue {
   bool average_heads = false;
   const float* bias = nullptr;  ///< Optional, one output row.
   Activation activation = Activation::kNone;
-  RowDropout dropout;  ///< The next layer's input dropout.
+  RowDropout dropout;               ///< The next layer's input dropout.
+  const float* residual = nullptr;  ///< Optional [targets, output width], added along with the bias.
 };
 
 /// What the forward pass leaves for the backward pass, all per target. The contents are the back end's own affair.
@@ -26,12 +24,32 @@ struct AttentionTape {
   static constexpr int kStatistics = 4;
 
   float* head_outputs = nullptr;  ///< [targets, width]. May be the output itself if the epilogue does nothing.
-  float* slope_terms = nullptr;   ///< [targets, width]: the outputs' derivatives by the target's scores.
-  float* statistics = nullptr;    ///< [targets, kStatistics * score_stride]
+  /// [targets, width]: the outputs' derivatives by the target's scores. Edgewise attention has none.
+  float* slope_terms = nullptr;
+  float* statistics = nullptr;  ///< [targets, kStatistics * score_stride]. Attention weights need it too.
 };
 
-/// output[i] = epilogue(sum over edges j -> i of dropout(softmax_j LeakyReLU(source[j] + target[i])) * values[j]).
-/// A target without edges sums to zero.
+/// Features of edges, which add features * weight to what LeakyReLU is given.
+struct EdgeFeatures {
+  int count = 0;                 ///< 0 for none.
+  const float* given = nullptr;  ///< A row for each id below `num_given`.
+  int given_stride = 0;
+  int num_given = 0;
+  const float* loops = nullptr;  ///< [nodes, count]. Present exactly where the graph's loops are added ones.
+  /// [count, width] for GATv2. For GAT it is [count, score_stride], or null where there is a feature for each head.
+  const float* weight = nullptr;
+
+  FLASHGAT_HOST_DEVICE const float* of(int source, int target, int id) const {
+    return loops != nullptr && source == target ? row_of(loops, target, count) : row_of(given, id, given_stride);
+  }
+  FLASHGAT_HOST_DEVICE const float* of(int id) const {
+    return id < num_given ? row_of(given, id, given_stride) : row_of(loops, id - num_given, count);
+  }
+};
+
+/// output[i] = epilogue(sum over edges j -> i of dropout(softmax_j score) * values[j]), or of zero without edges.
+/// GAT's score is LeakyReLU(source_scores[j] + target_scores[i] + edge), and GATv2's is
+/// vector . LeakyReLU(values[j] + target_rows[i] + edge).
 struct Attention {
   Csr incoming;
   HeadShape shape;
@@ -45,28 +63,63 @@ struct Attention {
   float* output = nullptr;  ///< [targets, epilogue.dropout.masks, output_width]
   AttentionTape tape;       ///< Left empty for inference.
 
+  const float* vector = nullptr;       ///< [width]. With it the scores are GATv2's.
+  const float* target_rows = nullptr;  ///< [targets, width], for GATv2.
+  EdgeFeatures edges;
+  float* weights = nullptr;  ///< Optional [ids, score_stride]: receives each edge's weights, after dropout.
+
+  FLASHGAT_HOST_DEVICE bool is_v2() const { return vector != nullptr; }
+  /// Whether an edge's score or gradient depends on more than a number from each of its ends.
+  FLASHGAT_HOST_DEVICE bool is_edgewise() const { return is_v2() || edges.count != 0 || weights != nullptr; }
   FLASHGAT_HOST_DEVICE int output_width() const { return epilogue.average_heads ? shape.stride() : shape.width(); }
-  bool can_work_in_place() const {
+  FLASHGAT_HOST_DEVICE bool can_work_in_place() const {
     return precision == Precision::kFloat32 && epilogue.dropout.masks == 1 && output_width() == shape.width();
   }
-  FLASHGAT_HOST_DEVICE bool is_training() const { return tape.statistics != nullptr; }
+  /// Whether the heads' gradient is the output's as it is.
+  FLASHGAT_HOST_DEVICE bool passes_gradient_on() const {
+    return can_work_in_place() && epilogue.activation == Activation::kNone && !epilogue.dropout.draws.enabled();
+  }
 };
 
 struct AttentionGradients {
   Csr outgoing;                   ///< The transpose of `incoming`.
   const float* output = nullptr;  ///< Given; shaped like the forward output.
-  /// Scratch, [targets, output_width] in the gradient precision. May be `output` where Attention::can_work_in_place.
+  /// Scratch, [targets, output_width] in the gradient precision. May be `output` where Attention::can_work_in_place,
+  /// and is then only read where Attention::passes_gradient_on.
   void* heads = nullptr;
   float* values = nullptr;         ///< [sources, width]
   float* source_scores = nullptr;  ///< [sources, score_stride]
   float* target_scores = nullptr;  ///< [targets, score_stride]
   float* bias = nullptr;           ///< Optional.
+  float* residual = nullptr;       ///< Optional.
+
+  // For edgewise attention, which leaves GAT's `target_scores` to a sum of `edge_scores`.
+  const float* weights = nullptr;      ///< Optional, and given.
+  const float* weight_dots = nullptr;  ///< With it, [targets, score_stride]: the sums of weights times gradients.
+  /// [ids, score_stride], of GAT's scores before LeakyReLU. GATv2 needs it, and `edge_signs`, only for edge features.
+  float* edge_scores = nullptr;
+  std::uint8_t* edge_signs = nullptr;  ///< [ids, width / 4]: where LeakyReLU's input was positive.
+  float* target_rows = nullptr;
+  float* vector_terms = nullptr;    ///< [targets, width], which sum to the vector's gradient.
+  bool targets_are_values = false;  ///< Whether to add the target rows' gradients to the values'.
+};
+
+/// Takes `edge_scores` and `edge_signs` on to the features and their weight. Each result is optional.
+struct EdgeFeatureGradients {
+  int num_ids = 0;
+  float* weight = nullptr;
+  float* given = nullptr;  ///< [num_given, count]
+  float* loops = nullptr;  ///< Present along with `given`, if there are added loops.
+
+  FLASHGAT_HOST_DEVICE float* of(const EdgeFeatures& edges, int id) const {
+    return id < edges.num_given ? row_of(given, id, edges.count) : row_of(loops, id - edges.num_given, edges.count);
+  }
 };
 
 /// One end's share of the edge scores: scores[n, h] = vector[h] . projected[n, h] + bias[h].
 struct ScoreSide {
   int num_nodes = 0;
-  const float* vector = nullptr;  ///< [width]
+  const float* vector = nullptr;  ///< [width]. Null only for the target side, if that has no nodes.
   const float* bias = nullptr;    ///< Optional [score_stride].
   float* scores = nullptr;        ///< [num_nodes, score_stride]
 };

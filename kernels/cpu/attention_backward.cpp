@@ -4,6 +4,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/attention-inl.h"
+#include "kernels/cpu/edgewise.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
@@ -27,7 +28,8 @@ void target_gradients(const BackwardArgs& both, Stored* head_gradients, int begi
   const int width = averaged ? shape.stride() : shape.width();
   const int head_step = averaged ? 0 : shape.stride();  // Averaged heads all have the same gradient.
   const bool elu = args.epilogue.activation == Activation::kElu;
-  const bool unchanged = gradients.heads == gradients.output && !elu && !dropout.draws.enabled();
+  const bool relu = args.epilogue.activation == Activation::kRelu;
+  const bool unchanged = gradients.heads == gradients.output && args.passes_gradient_on();
   const auto head_share = hn::Set(d, averaged ? 1.0F / static_cast<float>(shape.heads) : 1.0F);
   const auto scale = hn::Set(d, dropout.draws.scale);
   Scratch scratch;
@@ -42,6 +44,8 @@ void target_gradients(const BackwardArgs& both, Stored* head_gradients, int begi
         factors = hn::Mul(scale, hn::Load(d, keep_factors(row_of(kept, mask, calls_for(width)), at)));
       // ELU' = min(ELU, 0) + 1. The output is ELU times the factor, so this gives ELU' times the factor.
       if (elu) factors = hn::Add(factors, hn::Min(hn::Load(d, row_of(outputs + at, mask, width)), hn::Zero(d)));
+      if (relu)
+        factors = hn::IfThenElseZero(hn::Gt(hn::Load(d, row_of(outputs + at, mask, width)), hn::Zero(d)), factors);
       return hn::Mul(factors, hn::Load(d, row_of(output_gradients + at, mask, width)));
     };
     Stored* heads = row_of(head_gradients, target, width);
@@ -49,11 +53,15 @@ void target_gradients(const BackwardArgs& both, Stored* head_gradients, int begi
       auto total = through_copy(0, at);
       for (int mask = 1; mask < dropout.masks; ++mask) total = hn::Add(total, through_copy(mask, at));
       hn::Store(hn::Add(hn::Load(d, bias_sums + at), total), d, bias_sums + at);
+      if (gradients.residual != nullptr) hn::Store(total, d, row_of(gradients.residual + at, target, width));
       if (!unchanged) store_rounded(d, hn::Mul(head_share, total), heads + at);
     }
     // The dots take the gradient as rounded, or the softmax's gradients would no longer sum to zero.
-    head_dots(d, shape, heads, head_step, row_of(args.tape.head_outputs, target, shape.width()),
-              TargetRecord(args.tape, shape.score_stride(), target).output_dot);
+    float* output_dot = TargetRecord(args.tape, shape.score_stride(), target).output_dot;
+    head_dots(d, shape, heads, head_step, row_of(args.tape.head_outputs, target, shape.width()), output_dot);
+    if (gradients.weight_dots != nullptr)
+      add_scores(shape, output_dot, row_of(gradients.weight_dots, target, shape.score_stride()));
+    if (args.tape.slope_terms == nullptr) continue;
     head_dots(d, shape, heads, head_step, row_of(args.tape.slope_terms, target, shape.width()),
               row_of(gradients.target_scores, target, shape.score_stride()));
   }
@@ -183,6 +191,7 @@ void attend_rows_backward(CpuBackend& backend, const Attention& forward, const A
   const float* bias_sums =
       sum_rows(backend, forward.incoming.num_rows, std::int64_t{4} * edge_work(shape), width, block);
   if (gradients.bias != nullptr) std::copy_n(bias_sums, width, gradients.bias);
+  if (forward.is_edgewise()) return gather_edgewise_gradients(backend, forward, gradients);
 
   with_geometry(shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
     reduce_rows<AttentionBackward<G>>(backend, gradients.outgoing, args, edge_work(shape));

@@ -7,13 +7,14 @@
 
 #include "kernels/cpu/attention-inl.h"
 #include "kernels/cpu/dropout-inl.h"
+#include "kernels/cpu/edgewise.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Sums of exp(score - maximum), alone and times the kept values. The sloped sums are over the edges on LeakyReLU's
-/// sloped side, and are kept only in training.
+/// sloped side, and are kept only for the tape's slope terms.
 template <class Float>
 struct SoftmaxState {
   Float* values;
@@ -32,7 +33,7 @@ struct SoftmaxState {
         sloped_sum(sum + shape.score_stride()) {}
 };
 
-template <class G, bool kTraining>
+template <class G, bool kSloped>
 class AttentionForward {
   using DH = typename G::Heads;
   using DC = typename G::Channels;
@@ -46,25 +47,34 @@ class AttentionForward {
         edge_masks_(args, args.incoming, block, scratch),
         output_draws_(args.epilogue.dropout, args.output_width(), block.row, scratch),
         factors_(scratch.take<float>(args.shape.score_stride())),
-        other_factors_(scratch.take<float>(args.shape.score_stride())) {}
+        other_factors_(scratch.take<float>(args.shape.score_stride())) {
+    if (!args.is_edgewise()) return;
+    edge_scores_ = scratch.zeros<float>(kSpan * args.shape.score_stride());
+    spare_rows_ = scratch.take<float>(2 * args.shape.width());
+  }
 
   void gather(int target, int begin, int end, float* state_data) {
     const HeadShape shape = G::fix(args_.shape);
     const SoftmaxState state(state_data, shape);
     const int score_stride = shape.score_stride();
-    const float slope = args_.slope;
+    // Edges that are scored one by one then pass for sources, with a target score of zero and a slope of one.
+    const bool scored = !kSloped && edge_scores_ != nullptr;
+    if (scored) score_edges(args_, target, begin, end, edge_scores_, spare_rows_);
+    const float slope = scored ? 1 : args_.slope;
     const GatheredRows sources(args_.incoming, begin, end, args_.precision, args_.values, shape.width(),
                                shape.stride());
     const EdgeMasks::Span masks = edge_masks_.span(begin, end);
     const Octet octet;
     for (int head = 0; head < shape.heads; head += kHeadLanes) {
-      const float* source_scores = args_.source_scores + head;
-      const auto target_scores = hn::Load(DH(), row_of(args_.target_scores + head, target, score_stride));
+      const float* source_scores = (scored ? edge_scores_ : args_.source_scores) + head;
+      const auto target_scores =
+          scored ? hn::Zero(DH()) : hn::Load(DH(), row_of(args_.target_scores + head, target, score_stride));
+      const int* ahead = args_.is_v2() ? nullptr : sources.ahead;
       auto maximum = hn::Set(DH(), -FLT_MAX);  // Finite, so that an empty state rescales like any other.
       for (int edge = 0; edge < end - begin; ++edge) {
-        if (sources.ahead != nullptr) hwy::Prefetch(row_of(source_scores, sources.ahead[edge], score_stride));
-        const auto raw =
-            hn::Add(hn::Load(DH(), row_of(source_scores, sources.rows[edge], score_stride)), target_scores);
+        if (ahead != nullptr) hwy::Prefetch(row_of(args_.source_scores + head, ahead[edge], score_stride));
+        const auto raw = hn::Add(
+            hn::Load(DH(), row_of(source_scores, scored ? edge : sources.rows[edge], score_stride)), target_scores);
         raw_.set(edge, raw);
         weights_[0].set(edge, masks.factors(DH(), edge, head));
         maximum = hn::Max(maximum, leaky_relu(DH(), raw, slope));
@@ -81,7 +91,7 @@ class AttentionForward {
         const auto kept = hn::Mul(weight, weights_[0].octet(at));
         sum = hn::Add(sum, weight);
         hn::Store(kept, octet, weights_[0].values + at);
-        if constexpr (kTraining) {
+        if constexpr (kSloped) {
           const auto positive = hn::Gt(raw, hn::Zero(octet));
           sloped_sum = hn::Add(sloped_sum, hn::IfThenZeroElse(positive, weight));
           hn::Store(hn::IfThenZeroElse(positive, kept), octet, weights_[1].values + at);
@@ -89,7 +99,7 @@ class AttentionForward {
       }
       hn::Store(maximum, DH(), state.maximum + head);
       store_folded<DH>(sum, state.sum + head);
-      if constexpr (kTraining) store_folded<DH>(sloped_sum, state.sloped_sum + head);
+      if constexpr (kSloped) store_folded<DH>(sloped_sum, state.sloped_sum + head);
       sources.sum<G>(shape, head, weights_, state.values);
     }
   }
@@ -111,13 +121,13 @@ class AttentionForward {
       hn::Store(factor, d, factors_ + head);
       hn::Store(other_factor, d, other_factors_ + head);
       blend(d, state.sum + head, other.sum + head, factor, other_factor);
-      if constexpr (kTraining) blend(d, state.sloped_sum + head, other.sloped_sum + head, factor, other_factor);
+      if constexpr (kSloped) blend(d, state.sloped_sum + head, other.sloped_sum + head, factor, other_factor);
     }
     for_each_vector(DC(), shape, [&](int head, int at) FLASHGAT_INLINE_LAMBDA {
       const auto factor = hn::Set(DC(), factors_[head]);
       const auto other_factor = hn::Set(DC(), other_factors_[head]);
       blend(DC(), state.values + at, other.values + at, factor, other_factor);
-      if constexpr (kTraining) blend(DC(), state.sloped_values + at, other.sloped_values + at, factor, other_factor);
+      if constexpr (kSloped) blend(DC(), state.sloped_values + at, other.sloped_values + at, factor, other_factor);
     });
   }
 
@@ -130,25 +140,28 @@ class AttentionForward {
       const auto inverse_sum = hn::IfThenElseZero(hn::Gt(sum, hn::Zero(d)), hn::Div(hn::Set(d, 1.0F), sum));
       const auto value_factor = hn::Mul(inverse_sum, hn::Set(d, args_.dropout.scale));
       hn::Store(value_factor, d, factors_ + head);
-      if constexpr (kTraining) {
+      if (!kSloped && args_.tape.statistics == nullptr) continue;
+      const TargetRecord record(args_.tape, shape.score_stride(), target);
+      hn::Store(hn::Load(d, state.maximum + head), d, record.maximum + head);
+      hn::Store(inverse_sum, d, record.inverse_sum + head);
+      if constexpr (kSloped) {
         hn::Store(hn::Mul(inverse_sum, hn::Load(d, state.sloped_sum + head)), d, other_factors_ + head);
-        const TargetRecord record(args_.tape, shape.score_stride(), target);
         hn::Store(hn::Load(d, row_of(args_.target_scores + head, target, shape.score_stride())), d,
                   record.score + head);
-        hn::Store(hn::Load(d, state.maximum + head), d, record.maximum + head);
-        hn::Store(inverse_sum, d, record.inverse_sum + head);
       }
     }
     const DC d;
-    float* outputs = kTraining ? row_of(args_.tape.head_outputs, target, shape.width()) : state.values;
-    float* slope_terms = kTraining ? row_of(args_.tape.slope_terms, target, shape.width()) : nullptr;
+    float* outputs = kSloped || args_.tape.head_outputs != nullptr
+                         ? row_of(args_.tape.head_outputs, target, shape.width())
+                         : state.values;
+    float* slope_terms = kSloped ? row_of(args_.tape.slope_terms, target, shape.width()) : nullptr;
     const auto slope_excess = hn::Set(d, args_.slope - 1);
     for_each_vector(d, shape,
                     [&, factors = factors_, sloped_shares = other_factors_](int head, int at) FLASHGAT_INLINE_LAMBDA {
                       const auto factor = hn::Set(d, factors[head]);
                       const auto output = hn::Mul(factor, hn::Load(d, state.values + at));
                       hn::Store(output, d, outputs + at);
-                      if constexpr (kTraining) {
+                      if constexpr (kSloped) {
                         const auto sloped = hn::Mul(factor, hn::Load(d, state.sloped_values + at));
                         hn::Store(hn::Mul(slope_excess, hn::NegMulAdd(hn::Set(d, sloped_shares[head]), output, sloped)),
                                   d, slope_terms + at);
@@ -176,17 +189,15 @@ class AttentionForward {
       scale_row(d, spare, 1.0F / static_cast<float>(num_averaged), spare, width);
       heads = spare;
     }
-    const auto write = [&](auto activation) FLASHGAT_INLINE_LAMBDA {
-      for (int at = 0; at < width; at += kLanesOf<DC>) {
-        const auto value = hn::Load(d, heads + at);
-        hn::Store(activation(epilogue.bias != nullptr ? hn::Add(value, hn::Load(d, epilogue.bias + at)) : value), d,
-                  undropped + at);
-      }
-    };
-    if (epilogue.activation == Activation::kElu) {
-      write([&](auto value) FLASHGAT_INLINE_LAMBDA { return elu(d, value); });
-    } else if (epilogue.bias != nullptr || undropped != heads) {
-      write([](auto value) FLASHGAT_INLINE_LAMBDA { return value; });
+    if (epilogue.residual != nullptr) {
+      std::copy_n(heads, heads != spare ? width : 0, spare);
+      add_row(d, spare, row_of(epilogue.residual, target, width), width);
+      heads = spare;
+    }
+    for (int at = 0; at < width; at += kLanesOf<DC>) {
+      auto value = hn::Load(d, heads + at);
+      if (epilogue.bias != nullptr) value = hn::Add(value, hn::Load(d, epilogue.bias + at));
+      hn::Store(activate(d, epilogue.activation, value), d, undropped + at);
     }
     if (kept != nullptr) store_dropped(d, epilogue.dropout, kept, undropped, width, output);
   }
@@ -196,20 +207,23 @@ class AttentionForward {
   DrawWindow output_draws_;
   float* factors_;  // Two scratch rows of scores.
   float* other_factors_;
+  float* edge_scores_ = nullptr;  // For edgewise attention.
+  float* spare_rows_ = nullptr;
   SpanValues<DH> raw_;
-  SpanValues<DH> weights_[kTraining ? 2 : 1];
+  SpanValues<DH> weights_[kSloped ? 2 : 1];
 };
 
 }  // namespace
 
 void attend_rows(CpuBackend& backend, const Attention& args) {
   with_geometry(args.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
-    if (args.is_training()) {
+    if (args.tape.slope_terms != nullptr) {
       reduce_rows<AttentionForward<G, true>>(backend, args.incoming, args, edge_work(args.shape));
     } else {
       reduce_rows<AttentionForward<G, false>>(backend, args.incoming, args, edge_work(args.shape));
     }
   });
+  if (args.weights != nullptr) scores_to_weights(backend, args);
 }
 
 }  // namespace flashgat::cpu::HWY_NAMESPACE

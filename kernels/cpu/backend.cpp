@@ -10,7 +10,7 @@
 #include <new>
 
 #include "kernels/cpu/memory.h"
-#include "kernels/cpu/tuning.h"
+#include "kernels/devices.h"
 
 namespace flashgat {
 namespace cpu {
@@ -34,16 +34,22 @@ std::string CpuBackend::description() const {
 }
 
 std::unique_ptr<Backend> CpuBackend::share(int jobs) const {
-  return std::make_unique<CpuBackend>(std::max(1, threads_.count() / jobs), all_threads_);
+  return std::make_unique<CpuBackend>(std::max(1, threads_.count() / jobs), threads_.replacement(), all_threads_);
 }
 
-Allocation CpuBackend::allocate_zeroed(std::size_t bytes) {
+MergeSize CpuBackend::merge_size(HeadShape shape, int num_slots, std::int64_t num_sums) const {
+  const std::int64_t state = round_up(2 * shape.width() + 3 * shape.score_stride(), 16);
+  const std::int64_t sums = round_up<std::int64_t>(num_sums, 16);
+  return {static_cast<std::size_t>(std::max({state * num_slots, sums, std::min(sums * kMaxBlocks, kMaxPartials)})),
+          static_cast<std::size_t>(num_slots)};
+}
+
+Allocation CpuBackend::allocate_by_default(std::size_t bytes) {
   require_memory(bytes);
   const std::size_t alignment = bytes >= kHugePage ? kHugePage : 64;
   Allocation memory(std::aligned_alloc(alignment, round_up(bytes, alignment)), std::free);
   if (memory == nullptr) throw std::bad_alloc();
   if (alignment == kHugePage) madvise(memory.get(), bytes, MADV_HUGEPAGE);
-  clear_bytes(memory.get(), bytes);  // Touching it also makes the next check of free memory true.
   return memory;
 }
 
@@ -61,6 +67,8 @@ void CpuBackend::clear_bytes(void* destination, std::size_t bytes) {
 
 }  // namespace cpu
 
-std::unique_ptr<Backend> make_cpu_backend(int threads) { return std::make_unique<cpu::CpuBackend>(threads); }
+std::unique_ptr<Backend> make_cpu_backend(int threads, ParallelFor parallel_for) {
+  return std::make_unique<cpu::CpuBackend>(threads, std::move(parallel_for));
+}
 
 }  // namespace flashgat

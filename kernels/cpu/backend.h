@@ -6,7 +6,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cpu/threads.h"
-#include "kernels/workspace.h"
+#include "kernels/cpu/tuning.h"
 
 namespace flashgat::cpu {
 
@@ -15,17 +15,24 @@ namespace flashgat::cpu {
 class CpuBackend final : public Backend {
  public:
   /// `all_threads` counts those of the back ends that run beside this one too.
-  explicit CpuBackend(int threads, int all_threads = 0)
-      : threads_(threads), all_threads_(std::max(all_threads, threads_.count())) {}
+  CpuBackend(int threads, ParallelFor parallel_for, int all_threads = 0)
+      : threads_(threads, std::move(parallel_for)), all_threads_(std::max(all_threads, threads_.count())) {}
 
   Device device() const override { return Device::kCpu; }
   std::string description() const override;
   int useful_concurrency() const override { return threads_.count(); }
   std::unique_ptr<Backend> share(int jobs) const override;
 
-  CsrBuffers transpose(const Csr& matrix) override;
-  void schedule(CsrBuffers& matrix) override;
+  MergeSize merge_size(HeadShape shape, int num_slots, std::int64_t num_sums) const override;
+  std::size_t plan_scratch_bytes(int /*num_entries*/) const override { return 0; }
+  void sort_edges(const EdgeSort& sort) override;
+  void transpose_entries(const Transposition& transposition) override;
+  void cut_rows(const Scheduling& scheduling) override;
 
+  void copy_rows(const RowCopy& copy) override;
+  void transform_rows(const RowTransform& transform) override;
+  void sum_columns(const ColumnSums& sums) override;
+  void start_clock(const ClockStart& start) override { start(); }
   void draw_mask(const MaskDraw& draw) override;
   void drop_input(const InputDropout& input) override;
   void multiply_sparse(const SparseProduct& product) override;
@@ -33,6 +40,10 @@ class CpuBackend final : public Backend {
   void score_backward(const Scoring& scoring, const ScoringGradients& gradients) override;
   void attend(const Attention& attention) override;
   void attend_backward(const Attention& attention, const AttentionGradients& gradients) override;
+  void edge_features_backward(const Attention& attention, const AttentionGradients& gradients,
+                              const EdgeFeatureGradients& features) override;
+  void reduce_edges(const EdgeReduction& reduction) override;
+  void reduce_edges_backward(const EdgeReductionGradients& gradients) override;
   void classify(const Classification& classification) override;
   void adam(const AdamStep& step) override;
   void end_epoch(const EpochEnd& end) override;
@@ -43,20 +54,16 @@ class CpuBackend final : public Backend {
 
   int all_threads() const { return all_threads_; }
   Threads& threads() { return threads_; }
-  MergeSpace merge_space(std::size_t num_partials, std::size_t num_counters) {
-    return workspace_.reserve(*this, num_partials, num_counters);
-  }
 
  private:
-  Allocation allocate_zeroed(std::size_t bytes) override;
+  Allocation allocate_by_default(std::size_t bytes) override;
   void copy_bytes(void* destination, const void* source, std::size_t bytes) override;
   void clear_bytes(void* destination, std::size_t bytes) override;
-  std::int64_t find_bad_edge(const EdgeList& edges) override;
-  CsrBuffers sort_edges(const EdgeList& edges) override;
+  int chunk_for(int /*num_rows*/, int /*num_entries*/) const override { return kChunk; }
+  int most_chunks(int num_entries) const override { return num_entries / kChunk; }
 
   Threads threads_;
   int all_threads_;
-  Workspace workspace_;
 };
 
 }  // namespace flashgat::cpu

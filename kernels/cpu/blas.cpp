@@ -3,6 +3,8 @@
 #include <cblas.h>
 #include <sys/mman.h>
 
+#include <mutex>
+
 #include "kernels/cpu/blocks.h"
 #include "kernels/shared_library.h"
 
@@ -25,8 +27,18 @@ class OpenBlas {
     if (library_.find<decltype(openblas_get_parallel)>("openblas_get_parallel")() == OPENBLAS_SEQUENTIAL) {
       throw Error("this OpenBLAS is a serial build, which threads cannot share; install libopenblas0-pthread");
     }
-    library_.find<decltype(openblas_set_num_threads)>("openblas_set_num_threads")(1);
     reserve_buffers(callers);
+  }
+
+  /// The thread count belongs to the whole process, which may use OpenBLAS itself. So it is 1 only while a lock is
+  /// held, by any number of callers, and is then put back.
+  void lock() const {
+    const std::scoped_lock guard(mutex);
+    if (holders++ == 0 && (own_threads = get_threads_()) != 1) set_threads_(1);
+  }
+  void unlock() const {
+    const std::scoped_lock guard(mutex);
+    if (--holders == 0 && own_threads != 1) set_threads_(own_threads);
   }
 
   void multiply(const DenseProduct& args) const {
@@ -34,8 +46,8 @@ class OpenBlas {
       return view.transposed ? CblasTrans : CblasNoTrans;
     };
     sgemm_(CblasRowMajor, operation(args.left), operation(args.right), args.rows, args.columns, args.depth, 1,
-           args.left.data, args.left.row_stride, args.right.data, args.right.row_stride, 0, args.product.data,
-           args.product.row_stride);
+           args.left.data, args.left.row_stride, args.right.data, args.right.row_stride, args.adds ? 1 : 0,
+           args.product.data, args.product.row_stride);
   }
 
  private:
@@ -60,7 +72,13 @@ class OpenBlas {
     }
   }
 
-  SharedLibrary library_{"libopenblas.so.0"};
+  static inline std::mutex mutex;
+  static inline int holders = 0;
+  static inline int own_threads = 1;
+
+  SharedLibrary library_{"libopenblas.so.0", SharedLibrary::Lookup::kPrivate};
+  int (*get_threads_)() = library_.find<decltype(openblas_get_num_threads)>("openblas_get_num_threads");
+  void (*set_threads_)(int) = library_.find<decltype(openblas_set_num_threads)>("openblas_set_num_threads");
   decltype(cblas_sgemm)* sgemm_ = library_.find<decltype(cblas_sgemm)>("cblas_sgemm");
 };
 
@@ -72,10 +90,12 @@ class CpuBlas final : public Blas {
   explicit CpuBlas(CpuBackend& backend) : backend_(backend), openblas_(std::min(backend.all_threads(), kMaxCallers)) {}
 
   void multiply(const DenseProduct& args) override {
+    if (args.is_empty()) return;
+    const std::scoped_lock single_threaded(openblas_);
     // A weight gradient is small and deep, so it is cut by depth too and its parts are added up.
     const std::int64_t size = std::int64_t{args.batch} * args.rows * args.columns;
     const int parts = static_cast<int>(
-        std::clamp<std::int64_t>(std::min<std::int64_t>(args.depth / kProductTile, kMaxProductPartials / size), 1,
+        std::clamp<std::int64_t>(std::min<std::int64_t>(args.depth / kProductTile, kMaxPartials / size), 1,
                                  args.left.transposed ? kMaxBlocks : 1));
     float* partials = parts > 1 ? backend_.merge_space(parts * size, 0).partials : nullptr;
     const auto part_product = [&](int part) {
@@ -84,17 +104,20 @@ class CpuBlas final : public Blas {
     };
     const auto depth_at = [&](int part) { return static_cast<int>(std::int64_t{args.depth} * part / parts); };
 
-    const int row_tiles = ceil_div(args.rows, kProductTile);
+    // Few rows are still shared between two threads.
+    const int tile = args.rows > kProductTile || parts > 1 ? kProductTile : kProductTile / 4;
+    const int row_tiles = ceil_div(args.rows, tile);
     backend_.threads().parallel_for(parts * row_tiles, [&](int block) {
       const int part = block / row_tiles;
-      const int row = block % row_tiles * kProductTile;
+      const int row = block % row_tiles * tile;
       for (int index = 0; index < args.batch; ++index) {
-        openblas_.multiply({.rows = std::min(kProductTile, args.rows - row),
+        openblas_.multiply({.rows = std::min(tile, args.rows - row),
                             .columns = args.columns,
                             .depth = depth_at(part + 1) - depth_at(part),
                             .left = corner(args.left, index, row, depth_at(part)),
                             .right = corner(args.right, index, depth_at(part), 0),
-                            .product = corner(part_product(part), index, row, 0)});
+                            .product = corner(part_product(part), index, row, 0),
+                            .adds = args.adds && parts == 1});
       }
     });
     if (parts == 1) return;
@@ -102,7 +125,7 @@ class CpuBlas final : public Blas {
     for_blocks(backend_, args.batch * args.rows, std::int64_t{4} * parts * args.columns, [&](int begin, int end) {
       for (int at = begin; at < end; ++at) {
         float* sums = corner(args.product, at / args.rows, at % args.rows, 0).data;
-        std::fill_n(sums, args.columns, 0.0F);
+        if (!args.adds) std::fill_n(sums, args.columns, 0.0F);
         for (int part = 0; part < parts; ++part) {
           const float* values = row_of(partials + part * size, at, args.columns);
           std::transform(sums, sums + args.columns, values, sums, std::plus());

@@ -15,10 +15,10 @@ namespace flashgat::cpu {
 /// `count` items, in blocks of about equal size.
 class Blocks {
  public:
-  Blocks(std::int64_t count, std::int64_t work_per_item)
+  Blocks(std::int64_t count, std::int64_t work_per_item, std::int64_t most = kMaxBlocks)
       : count_(count),
-        size_(static_cast<int>(
-            std::clamp<std::int64_t>(std::min(count, count * work_per_item / kBlockWork), 1, kMaxBlocks))) {}
+        size_(
+            static_cast<int>(std::clamp<std::int64_t>(std::min(count, count * work_per_item / kBlockWork), 1, most))) {}
 
   int size() const { return size_; }
   std::int64_t begin(int block) const { return count_ * block / size_; }
@@ -34,6 +34,12 @@ class Scratch {
   template <class T>
   T* take(std::size_t count) {
     return static_cast<T*>(arena_.allocate(count * sizeof(T), 64));
+  }
+  template <class T>
+  T* zeros(std::size_t count) {
+    T* values = take<T>(count);
+    std::fill_n(values, count, T{});
+    return values;
   }
 
  private:
@@ -54,8 +60,9 @@ void for_blocks(CpuBackend& backend, Index count, std::int64_t work_per_item, co
 /// totals, which last until the next operation.
 template <class Body>
 const float* sum_rows(CpuBackend& backend, int num_rows, std::int64_t work_per_row, int num_sums, const Body& body) {
-  const Blocks blocks(num_rows, work_per_row);
   const int stride = round_up(num_sums, 16);
+  const Blocks blocks(num_rows, work_per_row,
+                      std::clamp<std::int64_t>(kMaxPartials / std::max(stride, 1), 1, kMaxBlocks));
   float* partials = backend.merge_space(static_cast<std::size_t>(blocks.size()) * stride, 0).partials;
   backend.threads().parallel_for(blocks.size(), [&](int block) {
     float* sums = row_of(partials, block, stride);

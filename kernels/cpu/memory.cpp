@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <atomic>
 #include <span>
 #include <utility>
 
@@ -10,12 +10,12 @@ namespace flashgat::cpu {
 namespace {
 
 /// A stable counting sort. `for_each_entry(visit)` calls `visit(row, column, id)` on every entry, in the same order
-/// each time. Every thread reads all entries and places those of its own rows, so it needs no atomics and no
-/// counts of its own, and the scattered writes are what takes the time.
+/// each time; a negative row is skipped. Every thread reads all entries and places those of its own rows, so it needs
+/// no atomics and no counts of its own, and the scattered writes are what takes the time.
 template <class ForEachEntry>
-CsrBuffers bucket(CpuBackend& backend, int num_rows, int num_columns, std::int64_t work, bool with_ids,
-                  const ForEachEntry& for_each_entry) {
-  const int shares = static_cast<int>(std::clamp<std::int64_t>(work / kBlockWork, 1, backend.threads().count()));
+void bucket(CpuBackend& backend, int num_rows, std::int64_t work, CsrArrays matrix,
+            const ForEachEntry& for_each_entry) {
+  const int shares = static_cast<int>(std::clamp<std::int64_t>(work / kSortShare, 1, backend.threads().count()));
   const auto for_own_entries = [&](const auto& visit) {
     backend.threads().parallel_for(shares, [&](int share) {
       const auto first = static_cast<unsigned>(std::int64_t{num_rows} * share / shares);
@@ -35,25 +35,85 @@ CsrBuffers bucket(CpuBackend& backend, int num_rows, int num_columns, std::int64
     });
   };
 
-  CsrBuffers matrix{.num_rows = num_rows, .num_columns = num_columns};
-  matrix.offsets = backend.zeros<int>(num_rows + std::size_t{1});
-  int* cursors = matrix.offsets.data() + 1;  // A row's cursor ends at the start of the next row.
-  for_own_entries([&](int row, int /*column*/, int /*id*/) { ++cursors[row]; });
-  const int num_entries = std::reduce(cursors, cursors + num_rows);
+  std::fill_n(matrix.offsets, num_rows + std::size_t{1}, 0);
+  int* cursors = matrix.offsets + 1;  // A row's cursor ends at the start of the next row.
+  for_own_entries([cursors](int row, int /*column*/, int /*id*/) { ++cursors[row]; });
   for (int row = 0, start = 0; row < num_rows; ++row) start += std::exchange(cursors[row], start);
-
-  matrix.columns = backend.zeros<int>(num_entries);
-  matrix.ids = backend.zeros<int>(with_ids ? num_entries : 0);
-  for_own_entries([cursors, columns = matrix.columns.data(), ids = matrix.ids.data()](int row, int column, int id) {
+  for_own_entries([cursors, matrix](int row, int column, int id) {
     const int position = cursors[row]++;
-    columns[position] = column;
-    if (ids != nullptr) ids[position] = id;
+    matrix.columns[position] = column;
+    if (matrix.ids != nullptr) matrix.ids[position] = id;
   });
-  return matrix;
 }
 
-CsrBuffers transposed(CpuBackend& backend, const Csr& matrix, bool with_ids) {
-  return bucket(backend, matrix.num_columns, matrix.num_rows, matrix.num_entries, with_ids, [&](const auto& visit) {
+template <bool kBySource>
+void bucket_candidates(CpuBackend& backend, const EdgeList& edges, CsrArrays matrix) {
+  const auto count = static_cast<int>(edges.num_candidates());
+  bucket(backend, kBySource ? edges.num_sources : edges.num_targets, count, matrix, [&](const auto& visit) {
+    const EdgeList list = edges;
+    Edge edge;
+    for (int index = 0; index < count; ++index) {
+      edge = list.candidate(index, edge.target);
+      visit(kBySource ? edge.source : edge.target, kBySource ? edge.target : edge.source, index);
+    }
+  });
+}
+
+/// The rows must be sorted.
+void drop_repeats(CsrArrays matrix, int num_rows) {
+  int kept = 0;
+  for (int row = 0, begin = 0; row < num_rows; ++row) {
+    const int end = matrix.offsets[row + 1];
+    for (int at = begin; at < end; ++at) {
+      if (at != begin && matrix.columns[at] == matrix.columns[kept - 1]) continue;
+      if (matrix.ids != nullptr) matrix.ids[kept] = matrix.ids[at];
+      matrix.columns[kept++] = matrix.columns[at];
+    }
+    begin = end;
+    matrix.offsets[row + 1] = kept;
+  }
+}
+
+/// Negative if all pass.
+std::int64_t first_failed_check(CpuBackend& backend, const EdgeList& edges) {
+  const auto first_in = [&](std::int64_t begin, std::int64_t end) -> std::int64_t {
+    const EdgeList list = edges;
+    while (begin < end && list.passes(begin)) ++begin;
+    return begin < end ? begin : -1;
+  };
+  std::atomic<bool> failed = false;
+  for_blocks(backend, edges.num_checks(), 8, [&](std::int64_t begin, std::int64_t end) {
+    if (first_in(begin, end) >= 0) failed = true;
+  });
+  return failed ? first_in(0, edges.num_checks()) : -1;
+}
+
+}  // namespace
+
+void CpuBackend::sort_edges(const EdgeSort& sort) {
+  const EdgeList edges = sort.edges.live();
+  const CsrArrays matrix = sort.matrix;
+  sort.report(first_failed_check(*this, edges));
+  if (edges.rules.sorted) {
+    // Grouping by source first and then transposing leaves each target's sources in order.
+    const auto count = static_cast<int>(edges.num_candidates());
+    const Buffer<int> offsets = allocate<int>(edges.num_sources + std::size_t{1});
+    const Buffer<int> columns = allocate<int>(count);
+    const Buffer<int> ids = allocate<int>(matrix.ids != nullptr ? count : 0);
+    bucket_candidates<true>(*this, edges, {offsets.data(), columns.data(), ids.data()});
+    transpose_entries(
+        {{edges.num_sources, edges.num_targets, count, offsets.data(), columns.data(), ids.data()}, matrix});
+  } else {
+    bucket_candidates<false>(*this, edges, matrix);
+  }
+  if (edges.rules.merge_duplicates) drop_repeats(matrix, edges.num_targets);
+  std::fill(matrix.offsets + edges.num_targets + 1, matrix.offsets + sort.edges.num_targets + 1,
+            matrix.offsets[edges.num_targets]);
+}
+
+void CpuBackend::transpose_entries(const Transposition& transposition) {
+  const Csr& matrix = transposition.matrix;
+  bucket(*this, matrix.num_columns, matrix.num_entries, transposition.transposed, [&](const auto& visit) {
     const Csr rows = matrix;
     for (int row = 0; row < rows.num_rows; ++row) {
       for (int at = rows.offsets[row], end = rows.offsets[row + 1]; at < end; ++at)
@@ -62,69 +122,16 @@ CsrBuffers transposed(CpuBackend& backend, const Csr& matrix, bool with_ids) {
   });
 }
 
-/// The rows must be sorted.
-void drop_repeats(CpuBackend& backend, CsrBuffers& matrix) {
-  int* offsets = matrix.offsets.data();
-  int* columns = matrix.columns.data();
-  int kept = 0;
-  for (int row = 0, begin = 0; row < matrix.num_rows; ++row) {
-    const int end = offsets[row + 1];
-    for (int at = begin; at < end; ++at) {
-      if (at == begin || columns[at] != columns[kept - 1]) columns[kept++] = columns[at];
-    }
-    begin = end;
-    offsets[row + 1] = kept;
+void CpuBackend::cut_rows(const Scheduling& scheduling) {
+  const int num_rows = scheduling.live_rows != nullptr ? *scheduling.live_rows : scheduling.matrix.num_rows;
+  ScheduleCounts counts;
+  for (int row = 0; row < num_rows; ++row) {
+    const RowCut cut(scheduling.matrix.offsets, row, kChunk);
+    for (int index = 0; index < cut.num_tasks(); ++index)
+      scheduling.tasks[counts.num_tasks++] = cut.task(index, counts.num_slots);
+    counts.num_slots += cut.num_slots();
   }
-  if (static_cast<std::size_t>(kept) == matrix.columns.size()) return;
-  Buffer<int> shorter = backend.zeros<int>(kept);
-  std::copy_n(columns, kept, shorter.data());
-  matrix.columns = std::move(shorter);
-}
-
-}  // namespace
-
-std::int64_t CpuBackend::find_bad_edge(const EdgeList& edges) {
-  std::int64_t edge = 0;
-  while (edge < edges.num_edges && edges.in_range(edge)) ++edge;
-  return edge;
-}
-
-CsrBuffers CpuBackend::sort_edges(const EdgeList& edges) {
-  // Grouping by source first and then transposing leaves each target's sources in order.
-  const std::int64_t count = edges.num_candidates();
-  const CsrBuffers by_source =
-      bucket(*this, edges.num_sources, edges.num_targets, count, false, [&](const auto& visit) {
-        const EdgeList list = edges;
-        for (std::int64_t index = 0; index < count; ++index) {
-          const Edge edge = list.candidate(index);
-          if (edge.exists()) visit(edge.source, edge.target, 0);
-        }
-      });
-  CsrBuffers matrix = transposed(*this, by_source.view(), false);
-  if (edges.rules.merge_duplicates) drop_repeats(*this, matrix);
-  return matrix;
-}
-
-CsrBuffers CpuBackend::transpose(const Csr& matrix) {
-  CsrBuffers result = transposed(*this, matrix, true);
-  schedule(result);
-  return result;
-}
-
-void CpuBackend::schedule(CsrBuffers& matrix) {
-  const auto cut = [&](int row) { return RowCut(matrix.offsets.data(), row, kChunk); };
-  std::size_t num_tasks = 0;
-  for (int row = 0; row < matrix.num_rows; ++row) num_tasks += cut(row).num_tasks();
-
-  matrix.chunk = kChunk;
-  matrix.tasks = zeros<Task>(num_tasks);
-  matrix.num_slots = 0;
-  Task* task = matrix.tasks.data();
-  for (int row = 0; row < matrix.num_rows; ++row) {
-    const RowCut tasks = cut(row);
-    for (int index = 0; index < tasks.num_tasks(); ++index) *task++ = tasks.task(index, matrix.num_slots);
-    matrix.num_slots += tasks.num_slots();
-  }
+  *scheduling.counts = counts;
 }
 
 }  // namespace flashgat::cpu

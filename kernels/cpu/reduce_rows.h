@@ -11,7 +11,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <ranges>
+#include <span>
 
 #include "kernels/cpu/blocks.h"
 
@@ -21,7 +21,25 @@ namespace flashgat::cpu {
 struct BlockEnd {
   int row;
   int entry;
+
+  explicit BlockEnd(std::span<const Task> tasks) : row(tasks.back().row + 1), entry(tasks.back().end) {}
 };
+
+/// Calls `body(tasks)` on blocks of about equal cost, none of them empty.
+template <class Body>
+void for_task_blocks(CpuBackend& backend, const Csr& csr, int work_per_entry, const Body& body) {
+  // Tasks are in row order, so the cost of all tasks before a given one is known without a table.
+  const auto task_at = [&](std::int64_t cost) {
+    return csr.tasks + first_where(csr.num_tasks, [&](int task) {
+             return csr.tasks[task].begin + std::int64_t{kRowCost} * task >= cost;
+           });
+  };
+  const std::int64_t total_cost = csr.num_entries + std::int64_t{kRowCost} * csr.num_tasks;
+  for_blocks(backend, total_cost, work_per_entry, [&](std::int64_t begin_cost, std::int64_t end_cost) {
+    const std::span tasks(task_at(begin_cost), task_at(end_cost));
+    if (!tasks.empty()) body(tasks);
+  });
+}
 
 /// Leaves a chunk's state in its slot and merges as far up the tree as it is the last to arrive. Returns whether
 /// that reached the root, in which case `state` is the whole row's.
@@ -45,29 +63,19 @@ template <class Pass>
 void reduce_rows(CpuBackend& backend, const Csr& csr, const typename Pass::Args& args, int work_per_entry) {
   const int state_size = round_up(Pass::state_size(args), 16);
   const MergeSpace space = backend.merge_space(static_cast<std::size_t>(csr.num_slots) * state_size, csr.num_slots);
-  // Tasks are in row order, so the cost of all tasks before a given one is known without a table.
-  const auto cost_before = [&](int task) { return csr.tasks[task].begin + std::int64_t{kRowCost} * task; };
-  const auto task_at = [&](std::int64_t cost) {
-    const auto indices = std::views::iota(0, csr.num_tasks);
-    return static_cast<int>(std::ranges::lower_bound(indices, cost, {}, cost_before) - indices.begin());
-  };
-  const std::int64_t total_cost = csr.num_entries + std::int64_t{kRowCost} * csr.num_tasks;
-  for_blocks(backend, total_cost, work_per_entry, [&](std::int64_t begin_cost, std::int64_t end_cost) {
-    const Task* first = csr.tasks + task_at(begin_cost);
-    const Task* last = csr.tasks + task_at(end_cost);
-    if (first == last) return;
+  for_task_blocks(backend, csr, work_per_entry, [&](std::span<const Task> tasks) {
     Scratch scratch;
-    Pass pass(args, BlockEnd{last[-1].row + 1, last[-1].end}, scratch);
+    Pass pass(args, BlockEnd(tasks), scratch);
     auto* state = scratch.take<float>(state_size);
     auto* other = scratch.take<float>(state_size);
-    for (const Task* task = first; task != last; ++task) {
-      pass.gather(task->row, task->begin, std::min(task->begin + kSpan, task->end), state);
-      for (int begin = task->begin + kSpan; begin < task->end; begin += kSpan) {
-        pass.gather(task->row, begin, std::min(begin + kSpan, task->end), other);
+    for (const Task& task : tasks) {
+      pass.gather(task.row, task.begin, std::min(task.begin + kSpan, task.end), state);
+      for (int begin = task.begin + kSpan; begin < task.end; begin += kSpan) {
+        pass.gather(task.row, begin, std::min(begin + kSpan, task.end), other);
         pass.merge(state, other);
       }
-      if (task->slot < 0 || merge_chunk(pass, MergeNode(csr, *task), space, state_size, state)) {
-        pass.finish(task->row, state);
+      if (task.slot < 0 || merge_chunk(pass, MergeNode(csr, task), space, state_size, state)) {
+        pass.finish(task.row, state);
       }
     }
   });

@@ -78,7 +78,7 @@ void score_rows_backward(CpuBackend& backend, const Scoring& args, const Scoring
   const float* sums =
       sum_rows(backend, args.source.num_nodes, row_work(shape), 2 * SideSums<float>::size(shape), block);
   write_side(shape, {sums, shape, 0}, gradients.source);
-  write_side(shape, {sums, shape, 1}, gradients.target);
+  if (args.target.vector != nullptr) write_side(shape, {sums, shape, 1}, gradients.target);
 }
 
 }  // namespace flashgat::cpu::HWY_NAMESPACE

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "kernels/common/shape.h"
+#include "kernels/common/row_operations.h"
 #include "kernels/cpu/stored-inl.h"
 
 #define FLASHGAT_UNROLL _Pragma("GCC unroll 16")
@@ -130,6 +130,12 @@ HWY_INLINE hn::Vec<D> elu(D d, hn::Vec<D> x) {
   return hn::IfThenElse(hn::Gt(x, hn::Zero(d)), x, exp_minus_one);
 }
 
+template <class D>
+HWY_INLINE hn::Vec<D> activate(D d, Activation activation, hn::Vec<D> x) {
+  if (activation == Activation::kElu) return elu(d, x);
+  return activation == Activation::kRelu ? hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x) : x;
+}
+
 /// The sums of four vectors' lanes, for the price of about one sum.
 template <class D>
 HWY_INLINE hn::Vec<Floats<4>> sum_four(D d, hn::Vec<D> a, hn::Vec<D> b, hn::Vec<D> c, hn::Vec<D> e) {
@@ -142,6 +148,17 @@ HWY_INLINE hn::Vec<Floats<4>> sum_four(D d, hn::Vec<D> a, hn::Vec<D> b, hn::Vec<
   } else {
     return hn::Add(hn::LowerHalf(Floats<4>(), sums), hn::UpperHalf(Floats<4>(), sums));
   }
+}
+
+/// sums[h] = the sum of the lanes of `of(h)`, for each head of a padded row of scores.
+template <class D, class Of>
+HWY_INLINE void store_head_sums(D d, HeadShape shape, const Of& of, float* sums) {
+  if (shape.heads == 1) {
+    sums[0] = hn::GetLane(hn::SumOfLanes(d, of(0)));
+    return;
+  }
+  for (int head = 0; head < shape.score_stride(); head += 4)
+    hn::Store(sum_four(d, of(head), of(head + 1), of(head + 2), of(head + 3)), Floats<4>(), sums + head);
 }
 
 /// dots[h] = left[h] . right[h] for each head, as a padded row of scores. The heads of `left` are `left_step` apart.
@@ -157,21 +174,13 @@ HWY_INLINE void head_dots(D d, HeadShape shape, const Stored* left, int left_ste
     for (int at = kLanes; at < stride; at += kLanes) sum = hn::MulAdd(load_stored(d, a + at), hn::Load(d, b + at), sum);
     return sum;
   };
-  const auto store_four = [&](int head, const auto& of) FLASHGAT_INLINE_LAMBDA {
-    hn::Store(sum_four(d, of(head), of(head + 1), of(head + 2), of(head + 3)), Floats<4>(), dots + head);
-  };
-  if (stride == kLanes && shape.heads == shape.score_stride() && shape.heads > 1) {
+  if (stride == kLanes && shape.heads == shape.score_stride()) {
     const auto product = [&](int head) FLASHGAT_INLINE_LAMBDA {
       return hn::Mul(load_stored(d, row_of(left, head, left_step)), hn::Load(d, row_of(right, head, kLanes)));
     };
-    for (int head = 0; head < shape.heads; head += 4) store_four(head, product);
-    return;
+    return store_head_sums(d, shape, product, dots);
   }
-  if (shape.heads == 1) {
-    dots[0] = hn::GetLane(hn::SumOfLanes(d, products(0)));
-    return;
-  }
-  for (int head = 0; head < shape.score_stride(); head += 4) store_four(head, products);
+  store_head_sums(d, shape, products, dots);
 }
 
 /// sums[i] += values[i]. Here and below, `count` is rounded up to whole vectors.

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <limits>
 #include <type_traits>
 
 #include "kernels/common/precision.h"
@@ -50,7 +51,9 @@ HWY_INLINE hn::Vec<D> round_significand(D d, hn::Vec<D> value) {
   const auto bits = hn::BitCast(words, value);
   const auto is_odd = hn::And(hn::ShiftRight<kBits>(bits), hn::Set(words, 1));
   const auto raised = hn::Add(hn::Add(bits, is_odd), hn::Set(words, (1U << (kBits - 1)) - 1));
-  return hn::BitCast(d, hn::And(raised, hn::Set(words, ~0U << kBits)));
+  // A NaN with a full significand would carry into the sign and become zero.
+  const auto rounded = hn::BitCast(d, hn::And(raised, hn::Set(words, ~0U << kBits)));
+  return hn::IfThenElse(hn::Eq(value, value), rounded, hn::Set(d, std::numeric_limits<float>::quiet_NaN()));
 }
 
 template <class D, class Stored>

@@ -29,29 +29,30 @@ class FlushDenormals {
 #endif
 };
 
+}  // namespace
+
 /// The blocks that one thread starts on. The same thread meets the same rows in every kernel, so they stay in its
 /// cache; one that runs out helps the others.
-struct alignas(64) Share {
+struct alignas(64) Threads::Share {
   std::atomic<int> next;
   int end = 0;
 };
 
-}  // namespace
-
 struct Threads::Pool {
-  explicit Pool(int count) : arena(count), shares(count) {
+  explicit Pool(int count) : arena(count) {
     if (count > tbb::info::default_concurrency())
       raised_limit.emplace(tbb::global_control::max_allowed_parallelism, count);
   }
 
   std::optional<tbb::global_control> raised_limit;
   tbb::task_arena arena;
-  std::vector<Share> shares;
 };
 
-Threads::Threads(int count)
+Threads::Threads(int count, ParallelFor replacement)
     : count_(count > 0 ? count : tbb::info::default_concurrency()),
-      pool_(count_ > 1 ? std::make_unique<Pool>(count_) : nullptr) {}
+      replacement_(std::move(replacement)),
+      shares_(count_),
+      pool_(count_ > 1 && !replacement_ ? std::make_unique<Pool>(count_) : nullptr) {}
 
 Threads::~Threads() = default;
 
@@ -64,16 +65,17 @@ void Threads::run(int num_blocks, const std::function<void(int)>& body) {
   }
   const auto boundary = [&](int worker) { return static_cast<int>(std::int64_t{num_blocks} * worker / workers); };
   for (int worker = 0; worker < workers; ++worker) {
-    pool_->shares[worker].next.store(boundary(worker), std::memory_order_relaxed);
-    pool_->shares[worker].end = boundary(worker + 1);
+    shares_[worker].next.store(boundary(worker), std::memory_order_relaxed);
+    shares_[worker].end = boundary(worker + 1);
   }
   const auto work = [&](int worker) {
     [[maybe_unused]] const FlushDenormals flush;
     for (int turn = 0; turn < workers; ++turn) {
-      Share& share = pool_->shares[(worker + turn) % workers];
+      Share& share = shares_[(worker + turn) % workers];
       for (int block = 0; (block = share.next.fetch_add(1, std::memory_order_relaxed)) < share.end;) body(block);
     }
   };
+  if (replacement_) return replacement_(workers, std::cref(work));
   pool_->arena.execute([&] { tbb::parallel_for(0, workers, work, tbb::static_partitioner()); });
 }
 

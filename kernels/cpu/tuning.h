@@ -18,19 +18,23 @@ inline constexpr int kMaxBlocks = 512;
 inline constexpr int kRowCost = 4;
 
 /// Tables larger than this are gathered from with prefetches, this many entries ahead.
-inline constexpr std::int64_t kCachedTableBytes = std::int64_t{1} << 19;
+inline constexpr std::int64_t kCachedTableBytes = std::int64_t{1} << 18;
 inline constexpr int kPrefetchDistance = 16;
+/// Further into a row, the hardware has seen the pattern.
+inline constexpr int kMaxPrefetchBytes = 1024;
 
 /// Entries that a counting sort collects before it places them.
 inline constexpr int kSortBatch = 512;
+/// The fewest entries that are worth another thread of it.
+inline constexpr int kSortShare = 1 << 14;
 
 /// Philox calls made together, so that they fill vectors even where rows are short.
 inline constexpr int kDrawBatch = 256;
 
 /// A dense product is cut into tiles of this many rows, or of this depth, whatever the number of threads.
 inline constexpr int kProductTile = 256;
-/// Most floats spent on the partial sums of a product that is cut by depth.
-inline constexpr std::int64_t kMaxProductPartials = std::int64_t{1} << 21;
+/// Most floats spent on the partial results of a sum over rows, or of a product that is cut by depth.
+inline constexpr std::int64_t kMaxPartials = std::int64_t{1} << 21;
 
 /// Buffers from this size up ask for huge pages, which spare a gather most of its TLB misses.
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20;

@@ -23,4 +23,9 @@ __device__ inline TargetRecord* target_record(const AttentionTape& tape, const T
 
 __device__ inline float leaky_relu_slope(float raw_score, float slope) { return raw_score > 0 ? 1 : slope; }
 
+/// Rounded, and never fused into a subtraction of the maximum, so that the largest score gets a weight of exactly 1.
+__device__ inline float leaky_relu(float raw_score, float slope) {
+  return __fmul_rn(raw_score, leaky_relu_slope(raw_score, slope));
+}
+
 }  // namespace flashgat::cuda

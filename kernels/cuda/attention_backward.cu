@@ -19,6 +19,9 @@ __device__ float4 undo_epilogue(const Attention& args, const float* output_gradi
     if (args.epilogue.activation == Activation::kElu) {
       // ELU' = min(ELU, 0) + 1. The output is ELU times the factor, so this gives ELU' times the factor.
       factors = factors + map(load_constant(args.output + at), [](float output) { return fminf(output, 0); });
+    } else if (args.epilogue.activation == Activation::kRelu) {
+      factors = map(factors, load_constant(args.output + at),
+                    [](float factor, float output) { return output > 0 ? factor : 0; });
     }
     sum = sum + factors * load(output_gradients + at);
   }
@@ -32,6 +35,7 @@ __global__ void __launch_bounds__(kBlock, 2)
                             GridSum<1> grid_sum) {
   const bool averaged = args.epilogue.average_heads;
   const float head_share = averaged ? 1.0F / static_cast<float>(tiling.heads) : 1.0F;
+  const bool unchanged = gradients.heads == gradients.output && args.passes_gradient_on();
   const int head_tile = static_cast<int>(blockIdx.y);
   for (int slice = 0; slice < tiling.slices; ++slice) {
     const Column column = tiling.column(head_tile, slice);
@@ -44,21 +48,27 @@ __global__ void __launch_bounds__(kBlock, 2)
       if (exists && column.inside) {
         const float4 total = undo_epilogue(args, gradients.output, target, offset);
         bias[0] = bias[0] + total;
+        if (gradients.residual != nullptr && owns_output)
+          store(row_of(gradients.residual + offset, target, args.output_width()), total);
         // The dots take it as rounded, or the softmax's gradients would no longer sum to zero.
-        const float4 gradient =
-            store_rounded(gradient_precision(args.precision), gradients.heads,
-                          std::int64_t{target} * args.output_width() + offset, head_share * total, owns_output);
+        const float4 gradient = store_rounded(gradient_precision(args.precision), gradients.heads,
+                                              std::int64_t{target} * args.output_width() + offset, head_share * total,
+                                              owns_output && !unchanged);
         output_dot = dot(gradient, load_constant(row_of(args.tape.head_outputs + column.offset, target, tiling.width)));
-        score_gradient =
-            dot(gradient, load_constant(row_of(args.tape.slope_terms + column.offset, target, tiling.width)));
+        if (args.tape.slope_terms != nullptr) {
+          score_gradient =
+              dot(gradient, load_constant(row_of(args.tape.slope_terms + column.offset, target, tiling.width)));
+        }
       }
       output_dot = tiling.sum_head(output_dot);
       score_gradient = tiling.sum_head(score_gradient);
       if (exists && column.leads_head) {
+        const std::int64_t at = std::int64_t{target} * tiling.score_stride + column.head;
         float& stored_dot = target_record(args.tape, tiling, target, column.head)->output_dot;
-        float& stored_gradient = *row_of(gradients.target_scores + column.head, target, tiling.score_stride);
-        stored_dot = column.first_slice ? output_dot : stored_dot + output_dot;
-        stored_gradient = column.first_slice ? score_gradient : stored_gradient + score_gradient;
+        const float first_dot = gradients.weight_dots != nullptr ? __ldg(gradients.weight_dots + at) : 0;
+        stored_dot = (column.first_slice ? first_dot : stored_dot) + output_dot;
+        if (args.tape.slope_terms == nullptr) return;
+        gradients.target_scores[at] = (column.first_slice ? 0 : gradients.target_scores[at]) + score_gradient;
       }
     });
     if (gradients.bias != nullptr && grid_sum.total(bias, head_tile * tiling.slices + slice) && owns_output) {
@@ -68,7 +78,7 @@ __global__ void __launch_bounds__(kBlock, 2)
 }
 
 template <class StoredGradient>
-struct AttentionBackward {
+struct AttentionBackward : DefaultPass {
   /// Sums over a source's edges, with a the attention weight, k its mask and w LeakyReLU's slope.
   struct State {
     float4 gradients{};         // a k gradient
@@ -81,8 +91,6 @@ struct AttentionBackward {
     TableColumn<StoredGradient> gradients;
   };
   using Carry = float;  // The lane's part of values . sloped_gradients, over the head's slices so far.
-  static constexpr bool kHeadsInnermost = false;
-  static constexpr bool kHasFactor = false;
 
   Attention args;
   AttentionGradients gradients;
@@ -116,7 +124,8 @@ struct AttentionBackward {
       const TargetRecord target{records[i].x, records[i].y, records[i].z, records[i].w};
       const float raw = row.source_score + target.score;
       const float slope = leaky_relu_slope(raw, args.slope);
-      const float weight = edges[i].exists() ? __expf(__fmul_rn(raw, slope) - target.maximum) * target.inverse_sum : 0;
+      const float weight =
+          edges[i].exists() ? __expf(leaky_relu(raw, args.slope) - target.maximum) * target.inverse_sum : 0;
       const float kept = edges[i].keeps(column) ? weight : 0;
       add_scaled(state.gradients, kept, rows[i].value());
       add_scaled(state.sloped_gradients, kept * slope, rows[i].value());
@@ -147,15 +156,23 @@ struct AttentionBackward {
 
 }  // namespace
 
+MergeSize CudaBackend::merge_size(HeadShape shape, int num_slots, std::int64_t num_sums) const {
+  const Tiling tiling(shape);
+  const std::size_t quads = std::max(kMaxStateQuads * num_slots, num_sums != 0 ? kMaxSumQuads * kMaxSumBlocks : 0);
+  return {4 * quads * tiling.group * tiling.num_tiles(),
+          static_cast<std::size_t>(std::max(num_slots, num_sums != 0 ? tiling.num_tiles() : 0))};
+}
+
 void CudaBackend::attend_backward(const Attention& attention, const AttentionGradients& gradients) {
   const Tiling tiling(attention.shape);
   const GridSum<1> grid_sum(*this, tiling, attention.incoming.num_rows);
   launch(*this, target_gradients_kernel, grid_sum.grid(), attention, gradients, tiling, grid_sum);
+  if (attention.is_edgewise()) return gather_edgewise_gradients(attention, gradients);
   const int width = attention.output_width();
   if (gradient_precision(attention.precision) == Precision::kFloat32) {
-    reduce_rows(*this, gradients.outgoing, AttentionBackward<float>{attention, gradients, tiling, width});
+    reduce_rows(*this, gradients.outgoing, AttentionBackward<float>{{}, attention, gradients, tiling, width});
   } else {
-    reduce_rows(*this, gradients.outgoing, AttentionBackward<__nv_bfloat16>{attention, gradients, tiling, width});
+    reduce_rows(*this, gradients.outgoing, AttentionBackward<__nv_bfloat16>{{}, attention, gradients, tiling, width});
   }
 }
 

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
+#include "kernels/devices.h"
 
 namespace flashgat {
 namespace cuda {
@@ -48,11 +49,31 @@ void check(cudaError_t status, const char* action) {
   throw Error(fmt::format("CUDA failed to {}: {}", action, cudaGetErrorString(status)));
 }
 
-CudaBackend::CudaBackend() { check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream"); }
+CudaBackend::CudaBackend() {
+  check(cudaGetDevice(&device_index_), "find the current device");
+  check(cudaStreamCreateWithFlags(&own_stream_, cudaStreamNonBlocking), "create a stream");
+  stream_ = own_stream_;
+}
 
 CudaBackend::~CudaBackend() {
-  cudaStreamSynchronize(stream_);
-  cudaStreamDestroy(stream_);
+  cudaStreamSynchronize(own_stream_);
+  cudaStreamDestroy(own_stream_);
+}
+
+bool CudaBackend::is_captured() const {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream_, &status), "ask whether the stream is captured");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+bool CudaBackend::can_reach(const void* pointer) const {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, pointer), "describe a pointer");
+  if (attributes.type != cudaMemoryTypeUnregistered) return attributes.devicePointer != nullptr;
+  int reaches_pageable = 0;
+  check(cudaDeviceGetAttribute(&reaches_pageable, cudaDevAttrPageableMemoryAccess, device_index_),
+        "describe the device");
+  return reaches_pageable != 0;
 }
 
 std::string CudaBackend::description() const {
@@ -62,7 +83,7 @@ std::string CudaBackend::description() const {
 
 void CudaBackend::synchronize() { check(cudaStreamSynchronize(stream_), "finish its work"); }
 
-Allocation CudaBackend::allocate_zeroed(std::size_t bytes) {
+Allocation CudaBackend::allocate_by_default(std::size_t bytes) {
   void* pointer = nullptr;
   const cudaError_t status = cudaMalloc(&pointer, bytes);
   if (status == cudaErrorMemoryAllocation) {
@@ -73,9 +94,7 @@ Allocation CudaBackend::allocate_zeroed(std::size_t bytes) {
     throw OutOfMemory("GPU", bytes, available);
   }
   check(status, "allocate memory");
-  Allocation memory(pointer, [](void* allocated) { cudaFree(allocated); });
-  clear_bytes(pointer, bytes);
-  return memory;
+  return {pointer, [](void* allocated) { cudaFree(allocated); }};
 }
 
 void CudaBackend::copy_bytes(void* destination, const void* source, std::size_t bytes) {
@@ -85,7 +104,6 @@ void CudaBackend::copy_bytes(void* destination, const void* source, std::size_t 
 
 void CudaBackend::clear_bytes(void* destination, std::size_t bytes) {
   check(cudaMemsetAsync(destination, 0, bytes, stream_), "clear memory");
-  synchronize();
 }
 
 std::function<void()> CudaBackend::record(std::function<void()> operations) {
@@ -106,9 +124,9 @@ std::function<void()> CudaBackend::record(std::function<void()> operations) {
   const cudaError_t status = cudaGraphInstantiate(&instance, graph, 0);
   cudaGraphDestroy(graph);
   check(status, "instantiate a graph");
-  return [executable = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy), stream = stream_] {
-    check(cudaGraphLaunch(executable.get(), stream), "launch a graph");
-  };
+  // The graph may point into what the operations own.
+  return [executable = std::shared_ptr<CUgraphExec_st>(instance, cudaGraphExecDestroy), stream = stream_,
+          owner = std::move(operations)] { check(cudaGraphLaunch(executable.get(), stream), "launch a graph"); };
 }
 
 }  // namespace cuda

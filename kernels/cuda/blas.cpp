@@ -3,7 +3,7 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 #include "kernels/cuda/backend.h"
 #include "kernels/shared_library.h"
 
@@ -11,7 +11,7 @@ namespace flashgat {
 namespace {
 
 struct Cublas {
-  SharedLibrary library{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR)};
+  SharedLibrary library{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR), SharedLibrary::Lookup::kGlobal};
   decltype(cublasCreate)* create = library.find<decltype(cublasCreate)>("cublasCreate_v2");
   decltype(cublasDestroy)* destroy = library.find<decltype(cublasDestroy)>("cublasDestroy_v2");
   decltype(cublasSetStream)* set_stream = library.find<decltype(cublasSetStream)>("cublasSetStream_v2");
@@ -27,25 +27,26 @@ struct Cublas {
 
 class CudaBlas final : public Blas {
  public:
-  explicit CudaBlas(cuda::CudaBackend& backend) : workspace_(backend.zeros<char>(kWorkspaceBytes)) {
+  explicit CudaBlas(cuda::CudaBackend& backend)
+      : backend_(backend), workspace_(backend.allocate<char>(kWorkspaceBytes + kAlignment)) {
     cublasHandle_t handle = nullptr;
     cublas_.check(cublas_.create(&handle), "start");
     handle_.reset(handle);
-    // In this order: setting the stream resets the workspace. The default math mode does not use TF32.
-    cublas_.check(cublas_.set_stream(handle, backend.stream()), "take the stream");
-    cublas_.check(cublas_.set_workspace(handle, workspace_.data(), workspace_.size()), "take its workspace");
+    follow_stream();
   }
 
   void multiply(const DenseProduct& args) override {
+    if (args.is_empty()) return;
+    if (stream_ != backend_.stream()) follow_stream();
     // cuBLAS is column-major, so it is asked for the transposed product: right' * left'.
     const auto operation = [](const MatrixView<const float>& view) {
       return view.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     };
     const float one = 1;
-    const float zero = 0;
+    const float kept = args.adds ? 1 : 0;
     cublas_.check(cublas_.multiply(handle_.get(), operation(args.right), operation(args.left), args.columns, args.rows,
                                    args.depth, &one, args.right.data, args.right.row_stride, args.right.batch_stride,
-                                   args.left.data, args.left.row_stride, args.left.batch_stride, &zero,
+                                   args.left.data, args.left.row_stride, args.left.batch_stride, &kept,
                                    args.product.data, args.product.row_stride, args.product.batch_stride, args.batch),
                   "multiply");
   }
@@ -55,6 +56,21 @@ class CudaBlas final : public Blas {
   /// stream. This is the size that its manual recommends for Hopper.
   static constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
 
+  static constexpr std::size_t kAlignment = 256;
+
+  void follow_stream() {
+    void* start = workspace_.data();
+    std::size_t room = workspace_.size();
+    // In this order: setting the stream resets the workspace. The default math mode does not use TF32.
+    cublas_.check(cublas_.set_stream(handle_.get(), backend_.stream()), "take the stream");
+    cublas_.check(
+        cublas_.set_workspace(handle_.get(), std::align(kAlignment, kWorkspaceBytes, start, room), kWorkspaceBytes),
+        "take its workspace");
+    stream_ = backend_.stream();
+  }
+
+  const cuda::CudaBackend& backend_;
+  cudaStream_t stream_ = nullptr;
   Cublas cublas_;
   Buffer<char> workspace_;
   std::unique_ptr<cublasContext, decltype(&cublasDestroy)> handle_{nullptr, cublas_.destroy};

@@ -24,7 +24,11 @@ __global__ void __launch_bounds__(kBlock) drop_input_kernel(InputDropout input, 
                 load_constant(input.input + element));
 }
 
+__global__ void start_clock_kernel(ClockStart start) { start(); }
+
 }  // namespace
+
+void CudaBackend::start_clock(const ClockStart& start) { launch<1>(*this, start_clock_kernel, 1, start); }
 
 cudaError_t probe_kernels() {
   cudaFuncAttributes attributes{};

@@ -3,6 +3,8 @@
 
 #include <cuda_runtime.h>
 
+#include "kernels/common/row_operations.h"
+
 namespace flashgat::cuda {
 
 __device__ inline float4 splat(float value) { return {value, value, value, value}; }
@@ -26,6 +28,16 @@ __device__ inline float dot(float4 a, float4 b) { return fmaf(a.x, b.x, fmaf(a.y
 template <class Function>
 __device__ float4 map(float4 a, Function function) {
   return {function(a.x), function(a.y), function(a.z), function(a.w)};
+}
+
+template <class Function>
+__device__ float4 map(float4 a, float4 b, Function function) {
+  return {function(a.x, b.x), function(a.y, b.y), function(a.z, b.z), function(a.w, b.w)};
+}
+
+__device__ inline float4 activate(Activation activation, float4 a) {
+  if (activation == Activation::kElu) return map(a, [](float x) { return x > 0 ? x : expm1f(x); });
+  return activation == Activation::kRelu ? map(a, [](float x) { return x < 0 ? 0 : x; }) : a;
 }
 
 }  // namespace flashgat::cuda

@@ -4,7 +4,7 @@
 //   State                               one lane's mergeable result for one tile; a struct of float4s
 //   Row, Carry                          what a lane holds fixed while it gathers, and keeps from tile to tile
 //   kHeadsInnermost                     whether tiles run over heads first, or over a head's slices first
-//   kHasFactor, is_masked()             which fields of Entry it uses
+//   kHasFactor, kHasId, is_masked()     which fields of Entry it uses
 //   Row begin(row, column)
 //   Entry entry(position, column)       run by one lane for each entry
 //   add(state, row, entries, column)    run by every lane, on kLoadsInFlight entries
@@ -18,10 +18,23 @@
 
 namespace flashgat::cuda {
 
+inline constexpr int kMaxStateQuads = 3;
+
+/// The settings that a Pass has unless it declares its own.
+struct DefaultPass {
+  struct Carry {};
+  static constexpr bool kHeadsInnermost = false;
+  static constexpr bool kHasFactor = false;
+  static constexpr bool kHasId = false;
+  static constexpr int kMinBlocks = kMinGatherBlocks;
+  static constexpr int kMinGroup = 2;  ///< The narrowest group of lanes that it is compiled for.
+};
+
 struct Entry {
   int column = -1;      ///< Negative past the end of the task, or where the entry is dropped whole.
   unsigned keep = ~0U;  ///< A bit for each head of the tile.
   float factor = 0;
+  int id = 0;
 
   __device__ bool exists() const { return column >= 0; }
   __device__ bool keeps(const Column& lane) const { return (keep >> (lane.head - lane.first_head) & 1U) != 0; }
@@ -62,11 +75,12 @@ __device__ unsigned tile_keep_bits(const Tiling& tiling, const Column& column, K
 
 /// Entry `position` of a graph under attention dropout.
 __device__ inline Entry edge_entry(const Csr& graph, const Dropout& dropout, const Tiling& tiling, int position,
-                                   const Column& column) {
+                                   const Column& column, bool needs_id = false) {
   Entry entry{.column = __ldg(graph.columns + position)};
+  if (needs_id || dropout.enabled()) entry.id = id_at(graph.ids, position);
   if (dropout.enabled()) {
-    const int id = id_at(graph.ids, position);
-    entry.keep = tile_keep_bits(tiling, column, [&](int call) { return dropout.keep_bits(*dropout.clock, id, call); });
+    entry.keep =
+        tile_keep_bits(tiling, column, [&](int call) { return dropout.keep_bits(*dropout.clock, entry.id, call); });
   }
   return entry;
 }
@@ -82,8 +96,11 @@ class RowReducer {
   __device__ void run(const Csr& csr) const {
     const std::int64_t index = thread_index() / kGroup;
     const Task task = index < csr.num_tasks ? csr.tasks[index] : Task{};
-    // Tasks come longest first, so the warp's first one bounds its loop and the others are nearly as long.
-    const int longest = __shfl_sync(kAllLanes, task.end - task.begin, 0);
+    if (__all_sync(kAllLanes, task.row < 0)) return;
+    int longest = task.end - task.begin;  // Tasks are ordered by length, so the others are nearly as long.
+#pragma unroll
+    for (int distance = kGroup; distance < kWarpSize; distance *= 2)
+      longest = max(longest, __shfl_xor_sync(kAllLanes, longest, distance));
     bool merging = task.slot >= 0;
     for_each_tile(merging ? -1 : task.row, task.slot,
                   [&](int /*tile*/, const Column& column) { return gather(task, longest, column); });
@@ -158,6 +175,7 @@ class RowReducer {
     Entry entry{.column = __shfl_sync(kAllLanes, mine.column, source, kGroup)};
     if (pass_.is_masked()) entry.keep = __shfl_sync(kAllLanes, mine.keep, source, kGroup);
     if constexpr (Pass::kHasFactor) entry.factor = __shfl_sync(kAllLanes, mine.factor, source, kGroup);
+    if constexpr (Pass::kHasId) entry.id = __shfl_sync(kAllLanes, mine.id, source, kGroup);
     return entry;
   }
 
@@ -195,7 +213,7 @@ class RowReducer {
 };
 
 template <int kGroup, class Pass>
-__global__ void __launch_bounds__(kGatherBlock, kMinGatherBlocks)
+__global__ void __launch_bounds__(kGatherBlock, Pass::kMinBlocks)
     reduce_rows_kernel(const __grid_constant__ Csr csr, const __grid_constant__ Pass pass, MergeSpace space) {
   RowReducer<kGroup, Pass>(pass, space).run(csr);
 }
@@ -203,10 +221,11 @@ __global__ void __launch_bounds__(kGatherBlock, kMinGatherBlocks)
 template <class Pass>
 void reduce_rows(CudaBackend& backend, const Csr& csr, const Pass& pass) {
   const Tiling& tiling = pass.tiling;
+  static_assert(sizeof(typename Pass::State) <= kMaxStateQuads * sizeof(float4));
   const std::size_t slot_floats = sizeof(typename Pass::State) / sizeof(float) * tiling.group * tiling.num_tiles();
   const MergeSpace space = backend.merge_space(slot_floats * csr.num_slots, csr.num_slots);
   const unsigned blocks = blocks_for(std::int64_t{csr.num_tasks} * tiling.group, kGatherBlock);
-  with_group(tiling, [&](auto group) {
+  with_group<Pass::kMinGroup>(tiling, [&](auto group) {
     launch<kGatherBlock>(backend, reduce_rows_kernel<decltype(group)::value, Pass>, blocks, csr, pass, space);
   });
 }

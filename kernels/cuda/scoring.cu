@@ -23,7 +23,8 @@ __global__ void __launch_bounds__(kBlock)
   for (int slice = 0; slice < tiling.slices; ++slice) {
     const Column column = tiling.column(head_tile, slice);
     const float4 source_vector = load_constant(args.source.vector + column.offset);
-    const float4 target_vector = load_constant(args.target.vector + column.offset);
+    const bool has_targets = args.target.vector != nullptr;
+    const float4 target_vector = has_targets ? load_constant(args.target.vector + column.offset) : splat(0);
     float4 sums[3] = {};
     float4& source_sum = sums[0];
     float4& target_sum = sums[1];
@@ -48,7 +49,7 @@ __global__ void __launch_bounds__(kBlock)
     });
     if (grid_sum.total(sums, head_tile * tiling.slices + slice) && column.inside) {
       store(gradients.source.vector + column.offset, source_sum);
-      store(gradients.target.vector + column.offset, target_sum);
+      if (has_targets) store(gradients.target.vector + column.offset, target_sum);
       if (column.leads_head && column.first_slice) {
         if (gradients.source.bias != nullptr) gradients.source.bias[column.head] = bias_sums.x;
         if (gradients.target.bias != nullptr) gradients.target.bias[column.head] = bias_sums.y;

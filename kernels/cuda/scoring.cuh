@@ -15,7 +15,8 @@ class RowScorer {
     if (column.first_slice) source_dot_ = target_dot_ = 0;
     if (row >= 0 && column.inside) {
       source_dot_ += dot(projected, load_constant(args.source.vector + column.offset));
-      target_dot_ += dot(projected, load_constant(args.target.vector + column.offset));
+      if (args.target.vector != nullptr)
+        target_dot_ += dot(projected, load_constant(args.target.vector + column.offset));
       if (args.values != nullptr) {
         store_rounded(args.precision, args.values, std::int64_t{row} * tiling.width + column.offset,
                       dropout_factors(args.dropout, row, tiling.width, 0, column.offset) * projected);

@@ -4,13 +4,12 @@
 namespace flashgat::cuda {
 namespace {
 
-struct SparseProductPass {
+struct SparseProductPass : DefaultPass {
   struct State {
     float4 sum{};
   };
   using Row = TableColumn<float>;
   using Carry = RowScorer;
-  static constexpr bool kHeadsInnermost = false;
   static constexpr bool kHasFactor = true;
 
   SparseProduct args;
@@ -55,7 +54,7 @@ struct SparseProductPass {
 }  // namespace
 
 void CudaBackend::multiply_sparse(const SparseProduct& product) {
-  reduce_rows(*this, product.matrix, SparseProductPass{product, Tiling(product.shape)});
+  reduce_rows(*this, product.matrix, SparseProductPass{{}, product, Tiling(product.shape)});
 }
 
 }  // namespace flashgat::cuda

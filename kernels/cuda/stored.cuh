@@ -58,26 +58,31 @@ struct StoredQuad {
   }
 };
 
+/// Calls `function` with the table as a pointer to its elements.
+template <class Void, class Function>
+__device__ auto with_stored(Precision precision, Void* table, Function function) {
+  const auto call = [&]<class Stored>(Stored* /*type*/) {
+    return function(static_cast<std::conditional_t<std::is_const_v<Void>, const Stored, Stored>*>(table));
+  };
+  if (precision == Precision::kFloat32) return call(static_cast<float*>(nullptr));
+  if (precision == Precision::kFloat16) return call(static_cast<__half*>(nullptr));
+  return call(static_cast<__nv_bfloat16*>(nullptr));
+}
+
 /// Rounds the quad, stores it at element `index` if `stores`, and returns it as rounded.
 __device__ inline float4 store_rounded(Precision precision, void* table, std::int64_t index, float4 value,
                                        bool stores = true) {
-  const auto store_as = [&]<class Stored>(Stored* typed) {
+  return with_stored(precision, table, [&]<class Stored>(Stored* typed) {
     const auto quad = StoredQuad<Stored>::round(value);
     if (stores) quad.store(typed + index);
     return quad.value();
-  };
-  if (precision == Precision::kFloat32) return store_as(static_cast<float*>(table));
-  return precision == Precision::kFloat16 ? store_as(static_cast<__half*>(table))
-                                          : store_as(static_cast<__nv_bfloat16*>(table));
+  });
 }
 
 __device__ inline float4 load_stored(Precision precision, const void* table, std::int64_t index) {
-  const auto load_as = [&]<class Stored>(const Stored* typed) {
+  return with_stored(precision, table, [&]<class Stored>(const Stored* typed) {
     return StoredQuad<Stored>::load(typed + index).value();
-  };
-  if (precision == Precision::kFloat32) return load_as(static_cast<const float*>(table));
-  return precision == Precision::kFloat16 ? load_as(static_cast<const __half*>(table))
-                                          : load_as(static_cast<const __nv_bfloat16*>(table));
+  });
 }
 
 }  // namespace flashgat::cuda

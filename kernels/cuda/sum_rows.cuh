@@ -9,6 +9,8 @@
 
 namespace flashgat::cuda {
 
+inline constexpr int kMaxSumQuads = 4;
+
 /// Gives rows to lane groups. Whole warps call `visit(row, exists)`; a row that does not exist may be loaded.
 template <class Visit>
 __device__ void for_each_row(const Tiling& tiling, int num_rows, Visit visit) {
@@ -24,6 +26,8 @@ __device__ void for_each_row(const Tiling& tiling, int num_rows, Visit visit) {
 /// Sums kCount quads over all lanes of the grid's x dimension that have the same place in their group.
 template <int kCount>
 class GridSum {
+  static_assert(kCount <= kMaxSumQuads);
+
  public:
   GridSum(CudaBackend& backend, const Tiling& tiling, int num_rows)
       : group_(tiling.group),

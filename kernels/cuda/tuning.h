@@ -9,6 +9,8 @@ inline constexpr int kWarpSize = 32;
 inline constexpr int kGatherBlock = 128;
 /// Such blocks that must fit on a multiprocessor. Left to itself, ptxas spills registers to fit more.
 inline constexpr int kMinGatherBlocks = 5;
+/// The same for edgewise attention, which holds more for each edge.
+inline constexpr int kMinEdgewiseBlocks = 3;
 /// Row loads that a lane issues before it uses the first.
 inline constexpr int kLoadsInFlight = 4;
 

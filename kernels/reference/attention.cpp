@@ -20,13 +20,50 @@ void for_each_edge_head(const Attention& a, Visit visit) {
   }
 }
 
+double gat_input(const Attention& a, std::size_t edge, std::size_t source, std::size_t target) {
+  return a.source_scores[source] + a.target_scores[target] + term_at(a.edge_terms, edge);
+}
+
+double gatv2_input(const Attention& a, std::size_t edge, std::size_t source, std::size_t target, std::size_t c) {
+  return a.values[source * a.channels + c] + a.target_rows[target * a.channels + c] +
+         term_at(a.edge_terms, edge * a.channels + c);
+}
+
+double score(const Attention& a, std::size_t edge, std::size_t source, std::size_t target) {
+  if (a.vector.empty()) return leaky_relu(gat_input(a, edge, source, target), a.slope);
+  double sum = 0;
+  for (std::size_t c = 0; c < a.channels; ++c)
+    sum += a.vector[edge % a.heads * a.channels + c] * leaky_relu(gatv2_input(a, edge, source, target, c), a.slope);
+  return sum;
+}
+
+void score_backward(const Attention& a, std::size_t edge, std::size_t source, std::size_t target, Sum gradient,
+                    AttentionGradients& gradients) {
+  if (a.vector.empty()) {
+    const double slope = gat_input(a, edge, source, target) > 0 ? 1 : a.slope;
+    gradients.source_scores[source].add(slope, gradient);
+    gradients.target_scores[target].add(slope, gradient);
+    if (!a.edge_terms.empty()) gradients.edge_terms[edge].add(slope, gradient);
+    return;
+  }
+  for (std::size_t c = 0; c < a.channels; ++c) {
+    const std::size_t column = edge % a.heads * a.channels + c;
+    const double input = gatv2_input(a, edge, source, target, c);
+    const double factor = a.vector[column] * (input > 0 ? 1 : a.slope);
+    gradients.vector[column].add(leaky_relu(input, a.slope), gradient);
+    gradients.values[source * a.channels + c] += factor * gradient.value;
+    gradients.target_rows[target * a.channels + c].add(factor, gradient);
+    if (!a.edge_terms.empty()) gradients.edge_terms[edge * a.channels + c].add(factor, gradient);
+  }
+}
+
 /// [edges, heads], before dropout.
 Values softmax_weights(const Attention& a) {
   Values weights(a.graph.sources.size() * a.heads);
-  Values maxima(a.target_scores.size(), -kInfinity);
-  Values sums(a.target_scores.size());
+  Values maxima(a.graph.num_targets * a.heads, -kInfinity);
+  Values sums(maxima.size());
   for_each_edge_head(a, [&](std::size_t edge, std::size_t source, std::size_t target) {
-    weights[edge] = leaky_relu(a.source_scores[source] + a.target_scores[target], a.slope);
+    weights[edge] = score(a, edge, source, target);
     maxima[target] = std::max(maxima[target], weights[edge]);
   });
   for_each_edge_head(a, [&](std::size_t edge, std::size_t /*source*/, std::size_t target) {
@@ -40,38 +77,44 @@ Values softmax_weights(const Attention& a) {
 
 }  // namespace
 
+Values attention_weights(const Attention& a) {
+  Values weights = softmax_weights(a);
+  for (std::size_t edge = 0; edge < weights.size(); ++edge) weights[edge] *= factor_at(a.edge_factors, edge);
+  return weights;
+}
+
 Values attend(const Attention& a) {
-  const Values weights = softmax_weights(a);
-  Values output(a.target_scores.size() * a.channels);
+  const Values weights = attention_weights(a);
+  Values output(a.graph.num_targets * a.heads * a.channels);
   for_each_edge_head(a, [&](std::size_t edge, std::size_t source, std::size_t target) {
     for (std::size_t c = 0; c < a.channels; ++c) {
-      output[target * a.channels + c] +=
-          weights[edge] * factor_at(a.edge_factors, edge) * a.values[source * a.channels + c];
+      output[target * a.channels + c] += weights[edge] * a.values[source * a.channels + c];
     }
   });
   return output;
 }
 
-AttentionGradients attend_backward(const Attention& a, const Values& output_gradients) {
+AttentionGradients attend_backward(const Attention& a, const Values& output_gradients,
+                                   const Values& given_weight_gradients) {
   const Values weights = softmax_weights(a);
-  AttentionGradients gradients{Values(a.values.size()), Sums(a.source_scores.size()), Sums(a.target_scores.size())};
+  AttentionGradients gradients{Values(a.values.size()), Sums(a.source_scores.size()), Sums(a.target_scores.size()),
+                               Sums(a.vector.size()),   Sums(a.target_rows.size()),   Sums(a.edge_terms.size())};
   Values weight_gradients(weights.size());
-  Values weighted_means(a.target_scores.size());
+  Values weighted_means(a.graph.num_targets * a.heads);
   for_each_edge_head(a, [&](std::size_t edge, std::size_t source, std::size_t target) {
     for (std::size_t c = 0; c < a.channels; ++c) {
       const double gradient = factor_at(a.edge_factors, edge) * output_gradients[target * a.channels + c];
       gradients.values[source * a.channels + c] += weights[edge] * gradient;
       weight_gradients[edge] += gradient * a.values[source * a.channels + c];
     }
+    weight_gradients[edge] += factor_at(a.edge_factors, edge) * term_at(given_weight_gradients, edge);
     weighted_means[target] += weights[edge] * weight_gradients[edge];
   });
   for_each_edge_head(a, [&](std::size_t edge, std::size_t source, std::size_t target) {
-    const double slope = a.source_scores[source] + a.target_scores[target] > 0 ? 1 : a.slope;
     Sum score_gradient;
     score_gradient.add(weights[edge] * weight_gradients[edge]);
     score_gradient.add(-weights[edge] * weighted_means[target]);
-    gradients.source_scores[source].add(slope, score_gradient);
-    gradients.target_scores[target].add(slope, score_gradient);
+    score_backward(a, edge, source, target, score_gradient, gradients);
   });
   return gradients;
 }

@@ -41,20 +41,46 @@ struct Attention {
   Values source_scores;  ///< [sources, heads]
   Values target_scores;  ///< [targets, heads]
   Values edge_factors;   ///< [edges, heads]: dropout's 0 or 1 / (1 - p). Empty for none.
+  Values vector;         ///< [heads, channels]. With it the scores are GATv2's.
+  Values target_rows;    ///< [targets, heads, channels], for GATv2.
+  Values edge_terms;     ///< Optional: [edges, heads] for GAT, and [edges, heads, channels] for GATv2.
 };
 
 struct AttentionGradients {
   Values values;
   Sums source_scores;
   Sums target_scores;
+  Sums vector;
+  Sums target_rows;
+  Sums edge_terms;
 };
+
+inline Values values_of(const Sums& sums) {
+  Values values;
+  for (const Sum& sum : sums) values.push_back(sum.value);
+  return values;
+}
+
+/// Each value as a sum of one term.
+inline Sums as_sums(const Values& values) {
+  Sums sums(values.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].add(values[i]);
+  return sums;
+}
+
+/// An addend from an array that may be empty.
+inline double term_at(const Values& terms, std::size_t index) { return terms.empty() ? 0 : terms[index]; }
 
 /// A dropout factor from an array that may be empty.
 inline double factor_at(const Values& factors, std::size_t index) { return factors.empty() ? 1 : factors[index]; }
 
 /// [targets, heads, channels]
 Values attend(const Attention& attention);
-AttentionGradients attend_backward(const Attention& attention, const Values& output_gradients);
+/// [edges, heads], after dropout.
+Values attention_weights(const Attention& attention);
+/// The gradients of those weights are optional.
+AttentionGradients attend_backward(const Attention& attention, const Values& output_gradients,
+                                   const Values& given_weight_gradients = {});
 
 /// One head in the all-pairs form of the original method: a . [z_i || z_j] for all N x N pairs, masked by the
 /// adjacency, then a softmax over each row. `vector` is [2 * channels], the target's half first. Every node needs an

@@ -10,13 +10,6 @@ namespace flashgat::reference {
 /// The relative error allowed in outputs and gradients. Both half precisions keep gradients in bf16.
 constexpr double tolerance(Precision precision) { return precision == Precision::kFloat32 ? 1e-5 : 1e-2; }
 
-/// Each value as a sum of one term.
-inline Sums as_sums(const Values& values) {
-  Sums sums(values.size());
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].add(values[i]);
-  return sums;
-}
-
 /// The norm of the error over the norm of the terms' magnitudes. NaN if any value is, so compare it with <=.
 inline double relative_error(const Values& actual, const Sums& expected) {
   double error = 0;

@@ -10,7 +10,7 @@ INSTANTIATE_TEST_SUITE_P(, UnfusedTest, testing::Values("cuda"), [](const auto& 
 
 TEST_P(UnfusedTest, AgreesWithTheReferenceAndTheFusedKernels) {
   Random random = seeded(1);
-  const Edges edges = random_edges(random, 140, 30, {300, 33});
+  const HostEdges edges = random_edges(random, 140, 30, {300, 33});
   for (const HeadShape shape : {HeadShape{1, 7}, {8, 8}, {3, 250}}) {
     for (const float dropout : {0.0F, 0.6F}) {
       AttentionRun run(backend(), edges, AttentionRun::random(backend(), random, {}, 140, 30, shape).problem(), dropout,

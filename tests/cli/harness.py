@@ -9,6 +9,7 @@ from pathlib import Path
 
 PROGRAM = os.environ["FLASHGAT"]
 SHARED = Path(os.environ.get("FLASHGAT_SHARED_DIR", "/nonexistent"))
+IMPORTED = Path(__file__).resolve().parents[1] / "data" / "imported"
 DEVICE = os.environ.get("FLASHGAT_TEST_DEVICE") or "cpu"
 
 
@@ -32,11 +33,29 @@ class CommandTest(unittest.TestCase):
             command, cwd=self.folder, env=self.environment, capture_output=True, text=True, check=False, **options
         )
 
+    def succeed(self, *arguments, **options):
+        result = self.run_command(*arguments, **options)
+        self.assertEqual(result.returncode, 0, result.stdout[-5000:] + result.stderr)
+        return result
+
+    def assert_fails(self, arguments, *phrases, **options):
+        """It must end with one message, which holds each phrase, and leave no temporary file."""
+        result = self.run_command(*arguments, **options)
+        self.assertIn(result.returncode, (1, 2), result.stderr)
+        self.assertEqual(result.stderr.count("flashgat: "), 1, result.stderr)
+        for phrase in phrases:
+            self.assertIn(str(phrase), result.stderr.partition("flashgat: ")[2])
+        self.assertEqual(list(self.folder.glob(".*.tmp")), [])
+        return result.stderr
+
+    def assert_close(self, actual, expected, tolerance):
+        for actual_row, expected_row in zip(actual, expected, strict=True):
+            for value, wanted in zip(actual_row, expected_row, strict=True):
+                self.assertAlmostEqual(value, wanted, delta=tolerance)
+
     def train(self, *arguments, device=DEVICE, **options):
         """The JSON of a training that must succeed."""
-        result = self.run_command("train", "--device", device, "--json", *arguments, **options)
-        self.assertEqual(result.returncode, 0, result.stderr)
-        return json.loads(result.stdout)
+        return json.loads(self.succeed("train", "--device", device, "--json", *arguments, **options).stdout)
 
     def model_bytes(self, *arguments, **options):
         self.train(*arguments, "--out", "model.safetensors", **options)
@@ -46,15 +65,10 @@ class CommandTest(unittest.TestCase):
         """Training must fail with one message that holds each phrase, and leave an existing model alone."""
         model = self.folder / "precious.safetensors"
         model.write_bytes(b"precious")
-        result = self.run_command("train", "--device", device, "--out", model, *arguments, **options)
-        self.assertIn(result.returncode, (1, 2), result.stderr)
-        self.assertTrue(result.stderr.startswith("flashgat: "), result.stderr)
-        self.assertEqual(result.stderr.count("flashgat: "), 1, result.stderr)
-        for phrase in phrases:
-            self.assertIn(str(phrase), result.stderr)
+        message = self.assert_fails(["train", "--device", device, "--out", model, *arguments], *phrases, **options)
+        self.assertTrue(message.startswith("flashgat: "), message)
         self.assertEqual(model.read_bytes(), b"precious")
-        self.assertEqual(list(self.folder.glob(".*.tmp")), [])
-        return result.stderr
+        return message
 
 
 class SimulatedTest(CommandTest):

@@ -60,8 +60,8 @@ class Linqs(CommandTest):
     def test_refuses_what_is_not_one_whole_data_set(self):
         folder = samples.write_linqs(self.folder / "data" / "one")
         archive = self.folder / shutil.make_archive(self.folder / "packed", "gztar", folder)
-        self.assert_refused([archive, "--log", archive], "is the data")
-        self.assert_refused([folder, "--log", folder / "tiny.cites"], "is the data")
+        self.assert_refused([archive, "--log", archive], "would overwrite the data")
+        self.assert_refused([folder, "--log", folder / "tiny.cites"], "would overwrite the data")
         archive.write_bytes(archive.read_bytes()[:700])
         self.assert_refused([archive], archive.name, "archive")
         self.assert_refused([folder, "--recipe", "pygat"], "1500")

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "kernels/devices.h"
 #include "tests/support/graphs.h"
 
 namespace flashgat::test {

@@ -19,7 +19,7 @@ TEST_P(AttentionTest, MatchesTheReferenceAroundEveryBoundaryOfTheSchedule) {
   // The last degree needs two levels of merging, and leaves its last chunk without siblings.
   const std::vector<int> degrees{31, 32, 33, 63, 64, 65, chunk() - 1, chunk(), chunk() + 1, 8 * chunk() + 1};
   Random random = seeded(1);
-  const Edges edges = random_edges(random, 150, 130, degrees);
+  const HostEdges edges = random_edges(random, 150, 130, degrees);
   ASSERT_EQ(plan_graph(backend(), edges, 150, 130, {}).chunk, chunk());
   for (const HeadShape shape : {HeadShape{1, 1}, {1, 7}, {8, 8}, {8, 3}, {4, 32}, {3, 250}, {6, 121}}) {
     for (const float dropout : {0.0F, 0.6F}) {
@@ -37,7 +37,7 @@ TEST_P(AttentionTest, MatchesTheReferenceOnAnyShape) {
   for (const HeadShape shape : shapes) {
     const float dropout = random.below(2) == 0 ? 0 : 0.3F;
     SCOPED_TRACE(describe(shape, dropout));
-    const Edges edges = random_edges(random, 21, 27, {70});
+    const HostEdges edges = random_edges(random, 21, 27, {70});
     AttentionRun::random(backend(), random, edges, 21, 27, shape, dropout).expect_reference_results(random);
   }
 }
@@ -46,14 +46,14 @@ TEST_P(AttentionTest, TakesAnySlope) {
   Random random = seeded(3);
   for (const float slope : {0.0F, 1.0F, 5.0F, -0.5F}) {
     SCOPED_TRACE(slope);
-    const Edges edges = random_edges(random, 40, 40, {100});
+    const HostEdges edges = random_edges(random, 40, 40, {100});
     AttentionRun::random(backend(), random, edges, 40, 40, {4, 5}, 0, slope).expect_reference_results(random);
   }
 }
 
 TEST_P(AttentionTest, RepeatsBitForBit) {
   Random random = seeded(4);
-  const Edges edges = random_edges(random, 90, 90, {70 * chunk(), 3 * chunk()});
+  const HostEdges edges = random_edges(random, 90, 90, {70 * chunk(), 3 * chunk()});
   AttentionRun run = AttentionRun::random(backend(), random, edges, 90, 90, {2, 8}, 0.5F);
   const Values gradient = random_values(random, run.problem().values.size());
   const Values output = run.forward();
@@ -77,7 +77,7 @@ reference::Attention unit_layer(const Values& x, double source_vector, double ta
 
 TEST_P(AttentionTest, SurvivesScoresThatOverflowOrUnderflowExp) {
   Random random = seeded(5);
-  const Edges edges = edges_of({{0, 2}, {1, 2}});
+  const HostEdges edges = edges_of({{0, 2}, {1, 2}});
   AttentionRun large(backend(), edges, unit_layer({1000, 1001, 0}, 1));
   EXPECT_NEAR(large.infer()[2], 1000.731059, 2e-4);
   large.expect_reference_results(random);
@@ -105,7 +105,7 @@ TEST_P(AttentionTest, TellsTheTwoScoresApart) {
 
 TEST_P(AttentionTest, SumsAHubWithoutDrift) {
   constexpr int kLeaves = 100'000;
-  Edges edges;
+  HostEdges edges;
   for (int leaf = 1; leaf <= kLeaves; ++leaf) edges.add(leaf, 0);
   const auto hub = [&](double x, Precision precision) {
     reference::Attention problem = unit_layer(Values(kLeaves + 1, x), 0);
@@ -121,7 +121,7 @@ TEST_P(AttentionTest, SumsAHubWithoutDrift) {
 
 TEST_P(AttentionTest, SumsHalfPrecisionInFloat32) {
   Random random = seeded(8);
-  const Edges edges = random_edges(random, 50, 40, {2 * chunk() + 3});
+  const HostEdges edges = random_edges(random, 50, 40, {2 * chunk() + 3});
   for (const Precision precision : {Precision::kBfloat16, Precision::kFloat16}) {
     for (const HeadShape shape : {HeadShape{1, 1}, {1, 7}, {2, 8}, {8, 8}, {8, 3}, {4, 32}, {3, 250}}) {
       SCOPED_TRACE(describe(shape, 0.5F));
@@ -178,7 +178,7 @@ TEST_P(AttentionTest, ReplacesGivenLoopsByOneEach) {
 TEST_P(AttentionTest, DropsWeightsAfterTheSoftmaxAndParallelEdgesSeparately) {
   // Each target has four parallel edges from a value of 1, so its output counts kept weights of 0.5.
   constexpr int kTargets = 200;
-  Edges edges;
+  HostEdges edges;
   for (int edge = 0; edge < 4 * kTargets; ++edge) edges.add(0, edge / 4);
   const Values output = AttentionRun(backend(), edges, unit_layer(Values(kTargets, 1), 0), 0.5F).infer();
   EXPECT_EQ(std::set(output.begin(), output.end()), (std::set{0.0, 0.5, 1.0, 1.5, 2.0}));

@@ -21,7 +21,7 @@ TargetsAndSources entries_of(Backend& backend, const Csr& matrix) {
   return entries;
 }
 
-TargetsAndSources expected_entries(const Edges& edges, int num_nodes, EdgeRules rules) {
+TargetsAndSources expected_entries(const HostEdges& edges, int num_nodes, EdgeRules rules) {
   TargetsAndSources entries;
   for (std::size_t at = 0; at < edges.size(); ++at) {
     const bool loop = edges.sources[at] == edges.targets[at];
@@ -36,7 +36,7 @@ TargetsAndSources expected_entries(const Edges& edges, int num_nodes, EdgeRules 
 
 TEST_P(PlanTest, AppliesEveryCombinationOfRules) {
   Random random = seeded(1);
-  const Edges edges = random_edges(random, 64, 64, {200, 40});
+  const HostEdges edges = random_edges(random, 64, 64, {200, 40});
   for (int bits = 0; bits < 8; ++bits) {
     const EdgeRules rules{(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0};
     EXPECT_EQ(entries_of(backend(), plan_graph(backend(), edges, 64, 64, rules).view()),
@@ -47,7 +47,7 @@ TEST_P(PlanTest, AppliesEveryCombinationOfRules) {
 
 TEST_P(PlanTest, SortsAndTransposesAGraphTooLargeForOneBlock) {
   Random random = seeded(2);
-  const Edges edges = random_edges(random, 9000, 7000, {60'000});
+  const HostEdges edges = random_edges(random, 9000, 7000, {60'000});
   const CsrBuffers incoming = plan_graph(backend(), edges, 9000, 7000, {});
   const TargetsAndSources entries = entries_of(backend(), incoming.view());
   ASSERT_EQ(entries, expected_entries(edges, 0, {}));
@@ -83,7 +83,7 @@ TEST_P(PlanTest, SchedulesEveryEntryOnceInBoundedTasks) {
 }
 
 TEST_P(PlanTest, NamesTheFirstBadEdgeAndCarriesOn) {
-  const auto plan = [&](const Edges& edges) { return plan_graph(backend(), edges, 3, 3, {}); };
+  const auto plan = [&](const HostEdges& edges) { return plan_graph(backend(), edges, 3, 3, {}); };
   EXPECT_THAT(error_of([&] { plan(edges_of({{0, 1}, {0, 3}, {7, 7}})); }), HasSubstr("edge 1 (0 -> 3)"));
   EXPECT_THAT(error_of([&] { plan(edges_of({{-1, 2}})); }), HasSubstr("edge 0 (-1 -> 2)"));
   EXPECT_EQ(plan(edges_of({{0, 2}})).columns.size(), 1U);

@@ -17,7 +17,7 @@ TEST_P(GoldenTest, GivesTheLogitsOfTheOfficialCoraModel) {
   if (folder == nullptr) GTEST_SKIP() << "FLASHGAT_SHARED_DIR is not set";
   const std::filesystem::path shared = folder;
   const Dataset cora = load_dataset(shared / "data/planetoid/ind.cora", {});
-  const Model model = load_model(shared / "golden/official_cora.safetensors");
+  const HostModel model = load_or_import(shared / "golden/official_cora.safetensors").model;
   const Problem problem(backend(), cora.graph, model.architecture, {}, false);
   const Buffer<float> parameters = backend().upload(problem.layout().pack(model));
   const PassData& pass = *problem.test().pass;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "host/model/safetensors.h"
 #include "host/model/state_dict.h"
 #include "host/support/files.h"
 #include "tests/support/files.h"
@@ -13,21 +14,22 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// As many inputs as heads x channels, so that a missed transpose would fit.
-Model small_model() {
+HostModel small_model() {
   const Architecture architecture{
       .num_inputs = 6,
-      .layers = {{{2, 3}, false, Activation::kElu, true, false}, {{2, 2}, true, Activation::kNone, true, false}}};
+      .layers = {{{2, 3}, false, Activation::kElu, true, false}, {{2, 2}, true, Activation::kNone, true, false}},
+      .unit_rows = false};
   return initial_model(architecture, Initialisation::kGlorotPerLayer, 1);
 }
 
 class ModelFile : public testing::Test {
  protected:
-  Model load(const Safetensors& contents) { return load_bytes(serialize_safetensors(contents)); }
-  Model load_bytes(std::string_view bytes) {
+  HostModel load(const Safetensors& contents) { return load_bytes(serialize_safetensors(contents)); }
+  HostModel load_bytes(std::string_view bytes) {
     write_file(path_, bytes);
-    return load_model(path_);
+    return load_or_import(path_).model;
   }
-  std::string bytes_of(const Model& model) {
+  std::string bytes_of(const HostModel& model) {
     save_model(model, path_);
     return read_file(path_);
   }
@@ -53,14 +55,15 @@ Tensors renamed(const Tensors& tensors, const std::vector<std::pair<std::string,
 }
 
 TEST_F(ModelFile, KeepsEverythingUnderPyGsKeys) {
-  Model model = small_model();
-  model.architecture.slope = 0.3F;
+  HostModel model = small_model();
+  model.architecture.layers[0].slope = 0.3F;
   model.class_names = {"caf\xC3\xA9", "\"quoted\""};
   const std::string bytes = bytes_of(model);
-  const Model loaded = load_bytes(bytes);
+  const HostModel loaded = load_bytes(bytes);
   EXPECT_EQ(loaded.layers, model.layers);
   EXPECT_EQ(loaded.class_names, model.class_names);
-  EXPECT_EQ(loaded.architecture.slope, 0.3F);
+  EXPECT_EQ(loaded.architecture.layers[0].slope, 0.3F);
+  EXPECT_EQ(loaded.architecture.layers[1].slope, 0.2F);
   EXPECT_EQ(bytes_of(loaded), bytes);
 
   Safetensors contents = parse_safetensors(bytes);
@@ -72,16 +75,20 @@ TEST_F(ModelFile, KeepsEverythingUnderPyGsKeys) {
 }
 
 TEST_F(ModelFile, ReadsEachLayoutOfPyG) {
-  const Model model = small_model();
+  const HostModel model = small_model();
   const Tensors current = to_state_dict(model);
   Tensors paired = renamed(current, {{"lin.", "lin_src."}});
   paired.merge(renamed(current, {{"lin.", "lin_dst."}}));
-  for (const Tensors& tensors : {current, paired, renamed(current, {{"att_src", "att_j"}, {"att_dst", "att_i"}}),
-                                 renamed(current, {{"conv1", "convs.9"}, {"conv2", "convs.10"}})}) {
+  for (const Tensors& tensors :
+       {current, paired, renamed(current, {{"att_src", "att_j"}, {"att_dst", "att_i"}}),
+        renamed(paired, {{"_src", "_l"}, {"_dst", "_r"}}), renamed(current, {{"lin.", "lin_dst."}}),
+        renamed(current, {{"conv1", "convs.9"}, {"conv2", "convs.10"}})}) {
     EXPECT_EQ(bytes_of(load({.tensors = tensors})), bytes_of(model));
   }
   paired["conv1.lin_dst.weight"].values[0] += 1;
-  EXPECT_THAT(refusal(paired), HasSubstr("bipartite"));
+  EXPECT_TRUE(load({.tensors = paired}).architecture.layers[0].separate_targets);
+  paired["conv1.lin_dst.weight"] = {{6, 1}, std::vector<float>(6)};
+  EXPECT_THAT(refusal(paired), HasSubstr("'conv1' is bipartite"));
 }
 
 TEST_F(ModelFile, ReadsPyGatAndRefusesItsSparseVariant) {
@@ -89,7 +96,7 @@ TEST_F(ModelFile, ReadsPyGatAndRefusesItsSparseVariant) {
                   {"attention_0.a", {{4, 1}, {5, 6, 7, 8}}},
                   {"out_att.W", {{2, 1}, {9, 10}}},
                   {"out_att.a", {{2, 1}, {11, 12}}}};
-  const Model model = load({.tensors = tensors});
+  const HostModel model = load({.tensors = tensors});
   EXPECT_THAT(model.layers[0][kWeight], ElementsAre(1, 3, 2, 4));
   EXPECT_THAT(model.layers[0][kTargetVector], ElementsAre(5, 6));
   EXPECT_THAT(model.layers[0][kSourceVector], ElementsAre(7, 8));
@@ -104,13 +111,13 @@ TEST_F(ModelFile, NamesTheTensorThatDoesNotFit) {
     tensors[name] = tensor;
     return refusal(tensors);
   };
-  EXPECT_THAT(with("conv1.res.weight", {{1}, {0}}), HasSubstr("'conv1.res.weight' is not part"));
+  EXPECT_THAT(with("conv1.beta", {{1}, {0}}), HasSubstr("'conv1.beta' is not part"));
   EXPECT_THAT(with("conv2.lin.weight", {{4, 5}, std::vector<float>(20)}),
               HasSubstr("[4, 5], where the rest of the model needs [4, 6]"));
   EXPECT_THAT(with("conv2.bias", {{2}, {0, NAN}}), HasSubstr("'conv2.bias' holds NaN"));
-  EXPECT_THAT(with("conv2.bias", {{4}, {0, 0, 0, 0}}), HasSubstr("last layer concatenates"));
+  EXPECT_THAT(with("conv2.bias", {{3}, {0, 0, 0}}), HasSubstr("'conv2.bias' has shape [3]"));
   EXPECT_THAT(with("conv2.bias", {{1LL << 40, 1LL << 40}, {0}}), HasSubstr("does not match its bytes"));
-  EXPECT_THAT(refusal({{"fc.weight", {{1}, {0}}}}), HasSubstr("neither pyGAT"));
+  EXPECT_THAT(refusal({{"fc.weight", {{1}, {0}}}}), HasSubstr("no attention layer"));
 }
 
 TEST_F(ModelFile, RefusesANewerFormat) {

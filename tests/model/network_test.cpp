@@ -7,6 +7,7 @@
 #include "tests/support/arrays.h"
 #include "tests/support/backends.h"
 #include "tests/support/graphs.h"
+#include "tests/support/layers.h"
 
 namespace flashgat::test {
 namespace {
@@ -19,8 +20,6 @@ constexpr float kDense = 0.9F;
 constexpr DropoutPlan kNoDropout{};
 constexpr DropoutPlan kSharedMask{.rate = 0.4F};
 constexpr DropoutPlan kPaperDropout{.rate = 0.4F, .mask_per_head = true, .on_values = true};
-
-Values as_values(const std::vector<float>& floats) { return {floats.begin(), floats.end()}; }
 
 /// The factors of rows that are dropped as dense, padded rows: [nodes, copies, unpadded width].
 Values row_factors(const Dropout& dropout, int num_nodes, HeadShape shape, int copies, int masks) {
@@ -49,17 +48,17 @@ Values entry_factors(const Dropout& dropout, const Features& features, int heads
 
 class Step {
  public:
-  Step(Context context, const std::vector<LayerSpec>& layers, float density, DropoutPlan dropout, int num_nodes = 60)
-      : context_(context),
+  Step(Compute compute, const std::vector<LayerSpec>& layers, float density, DropoutPlan dropout, int num_nodes = 60)
+      : compute_(compute),
         random_(seeded(layers.front().shape.width())),
         layout_({.num_inputs = 45, .layers = layers}),
-        task_(random_task(random_, num_nodes, 45, layout_.architecture().num_classes(), density)),
+        task_(random_task(random_, num_nodes, 45, layout_.architecture().num_outputs(), density)),
         model_(initial_model(layout_.architecture(), Initialisation::kGlorotPerHead, 1)),
         sparse_(density == kSparse),
-        dropout_(dropout),
+        dropout_(dropout.fitted_to(layout_.architecture())),
         labels_(num_nodes, -1) {
     for (int leaf = 0; leaf < 40; ++leaf) task_.edges.add(num_nodes - 1 - leaf, 0);
-    graph_ = plan_graph(context.backend, task_.edges, num_nodes, num_nodes, {.self_loops = true});
+    graph_ = plan_graph(compute.backend, task_.edges, num_nodes, num_nodes, {.self_loops = true});
     for (const int node : task_.split.train) labels_[node] = task_.labels[node];
     for (auto& tensors : model_.layers) {
       for (const Parameter bias : {kSourceBias, kTargetBias, kBias}) {
@@ -71,7 +70,7 @@ class Step {
   void expect_reference_results(Precision precision = Precision::kFloat32) {
     precision_ = precision;
     const reference::Evaluation expected = evaluate_reference();
-    Backend& backend = context_.backend;
+    Backend& backend = compute_.backend;
     const int depth = layout_.architecture().depth();
     expect_results(Subgraph::whole(backend, graph_.view(), depth, Mode::kTraining), expected);
     SCOPED_TRACE("pruned");
@@ -84,14 +83,7 @@ class Step {
   reference::Layer reference_layer(int index) const {
     const Architecture& architecture = layout_.architecture();
     const LayerSpec& spec = architecture.layers[index];
-    const auto tensor = [&](Parameter parameter) { return as_values(model_.layers[index][parameter]); };
-    reference::Layer layer{static_cast<std::size_t>(spec.shape.heads),
-                           static_cast<std::size_t>(spec.shape.channels),
-                           architecture.slope,
-                           spec.average_heads,
-                           spec.activation == Activation::kElu,
-                           {tensor(kWeight), tensor(kSourceVector), tensor(kTargetVector), tensor(kSourceBias),
-                            tensor(kTargetBias), tensor(kBias)}};
+    reference::Layer layer = test::reference_layer(spec, model_.layers[index]);
     const auto draws = [&](Site site) { return dropout_.draws(&kNow, index, site); };
     const int heads = spec.shape.heads;
     const int masks = dropout_.mask_per_head ? heads : 1;
@@ -114,11 +106,11 @@ class Step {
       for (int at = pattern.offsets[node]; at < pattern.offsets[node + 1]; ++at)
         features[node * width + pattern.columns[at]] = task_.features.values[at];
     }
-    return reference::evaluate(layers, reference_graph(context_.backend, graph_.view()), features, labels_);
+    return reference::evaluate(layers, reference_graph(compute_.backend, graph_.view()), features, labels_);
   }
 
   void expect_results(const Subgraph& subgraph, const reference::Evaluation& expected) {
-    Backend& backend = context_.backend;
+    Backend& backend = compute_.backend;
     const Architecture& architecture = layout_.architecture();
     const HeadShape output = architecture.layers.back().output_shape();
     const int num_rows = subgraph.blocks().back().num_targets();
@@ -137,7 +129,7 @@ class Step {
     const Buffer<RandomClock> clock = backend.upload(std::vector{kNow});
     const Buffer<int> row_labels = backend.upload(labels);
     const Buffer<Metrics> metrics = backend.zeros<Metrics>(1);
-    Network network(context_, layout_, parameters.data(), subgraph, input, precision_,
+    Network network(compute_, layout_, parameters.data(), subgraph, input, precision_,
                     {gradients.data(), dropout_, clock.data()});
     for (int repeat = 0; repeat < 2; ++repeat) {  // Nothing may be left over from the step before.
       network.forward();
@@ -149,23 +141,19 @@ class Step {
     const double tolerance = reference::tolerance(precision_);
     EXPECT_TRUE(close(read_rows(backend, network.logits(), num_rows, output), logits, tolerance));
     EXPECT_NEAR(backend.download(metrics)[0].loss, expected.loss, tolerance * expected.loss);
-    const Model actual = layout_.unpack(backend.download(gradients));
+    const HostModel actual = layout_.unpack(backend.download(gradients));
     EXPECT_EQ(layout_.pack(actual), backend.download(gradients)) << "padding has a gradient";
     for (int layer = 0; layer < architecture.depth(); ++layer) {
-      const auto& [weight, source, target, source_bias, target_bias, bias] = expected.gradients[layer];
-      const PerParameter<Sums> sums{weight, source, target, source_bias, target_bias, bias};
-      for (const Parameter parameter : kParameters) {
-        EXPECT_TRUE(close(as_values(actual.layers[layer][parameter]), sums[parameter], tolerance))
-            << "layer " << layer << " " << kParameterNames[parameter];
-      }
+      SCOPED_TRACE(fmt::format("layer {}", layer));
+      expect_gradients(architecture.layers[layer], actual.layers[layer], expected.gradients[layer], tolerance);
     }
   }
 
-  Context context_;
+  Compute compute_;
   Random random_;
   ParameterLayout layout_;
   LabelledGraph task_;
-  Model model_;
+  HostModel model_;
   bool sparse_;
   DropoutPlan dropout_;
   Precision precision_ = Precision::kFloat32;
@@ -204,6 +192,24 @@ TEST_P(NetworkTest, MatchesTheReferenceForWideDeepAndBareStacks) {
     SCOPED_TRACE(Architecture{.layers = stack}.summary());
     Step({backend(), blas()}, stack, kSparse, kPaperDropout, 130).expect_reference_results();
     Step({backend(), blas()}, stack, kDense, kSharedMask, 130).expect_reference_results();
+  }
+}
+
+TEST_P(NetworkTest, MatchesTheReferenceWithGatV2ResidualsAndRelu) {
+  const auto varied = [](LayerSpec layer, LayerKind kind, bool residual, bool separate_targets) {
+    layer.kind = kind;
+    layer.score_bias = kind == LayerKind::kGat;
+    layer.residual = residual;
+    layer.separate_targets = separate_targets;
+    if (separate_targets && layer.activation == Activation::kElu) layer.activation = Activation::kRelu;
+    return layer;
+  };
+  for (int bits = 1; bits < 16; ++bits) {
+    const LayerKind kind = (bits & 1) != 0 ? LayerKind::kGatV2 : LayerKind::kGat;
+    const std::vector stack{varied(hidden(3, 5), kind, (bits & 2) != 0, (bits & 4) != 0),
+                            varied(averaged(2, 7), kind, (bits & 2) != 0, (bits & 4) != 0)};
+    SCOPED_TRACE(bits);
+    Step({backend(), blas()}, stack, (bits & 8) != 0 ? kSparse : kDense, kPaperDropout).expect_reference_results();
   }
 }
 

@@ -2,7 +2,7 @@
 
 namespace flashgat::test {
 
-AttentionRun::AttentionRun(Backend& backend, const Edges& edges, reference::Attention problem, float dropout,
+AttentionRun::AttentionRun(Backend& backend, const HostEdges& edges, reference::Attention problem, float dropout,
                            EdgeRules rules)
     : backend_(backend), problem_(std::move(problem)) {
   const RandomClock now{.seed = 0x123456789ABCDEF, .step = 17};
@@ -30,7 +30,7 @@ AttentionRun::AttentionRun(Backend& backend, const Edges& edges, reference::Atte
   }
 }
 
-AttentionRun AttentionRun::random(Backend& backend, Random& random, const Edges& edges, int num_sources,
+AttentionRun AttentionRun::random(Backend& backend, Random& random, const HostEdges& edges, int num_sources,
                                   int num_targets, HeadShape shape, float dropout, float slope) {
   const std::size_t heads = shape.heads;
   return {backend,

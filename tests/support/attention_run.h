@@ -9,11 +9,11 @@ namespace flashgat::test {
 class AttentionRun {
  public:
   /// Fills in the graph and the edge factors of `problem`, and takes the rest as given.
-  AttentionRun(Backend& backend, const Edges& edges, reference::Attention problem, float dropout = 0,
+  AttentionRun(Backend& backend, const HostEdges& edges, reference::Attention problem, float dropout = 0,
                EdgeRules rules = {});
 
   /// With random values and scores.
-  static AttentionRun random(Backend& backend, Random& random, const Edges& edges, int num_sources, int num_targets,
+  static AttentionRun random(Backend& backend, Random& random, const HostEdges& edges, int num_sources, int num_targets,
                              HeadShape shape, float dropout = 0, float slope = 0.2F);
 
   const reference::Attention& problem() const { return problem_; }

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "flashgat/error.h"
 #include "host/graph/graph.h"
-#include "kernels/common/error.h"
 
 namespace flashgat::test {
 namespace {
@@ -25,11 +25,11 @@ void BackendTest::SetUp() {
     for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
       if (name_of(target) == GetParam()) hwy::SetSupportedTargetsForTest(target);
     }
-    backend_ = make_cpu_backend(3);
+    context_ = std::make_unique<Context>(ContextOptions{.threads = 3});
     return;
   }
   try {
-    backend_ = make_cuda_backend();
+    context_ = std::make_unique<Context>(context_on(make_cuda_backend()));
   } catch (const Error& error) {
     ASSERT_EQ(std::getenv("FLASHGAT_REQUIRE_CUDA"), nullptr) << error.what();
     GTEST_SKIP() << error.what();

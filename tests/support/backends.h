@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/blas.h"
+#include "host/api/session.h"
+#include "kernels/devices.h"
 
 namespace flashgat::test {
 
@@ -20,13 +21,15 @@ class BackendTest : public testing::TestWithParam<std::string> {
   void SetUp() override;
   void TearDown() override;
 
-  Backend& backend() { return *backend_; }
+  Context& context() { return *context_; }
+  Backend& backend() { return context_->impl().backend(); }
+  Device device() { return context_->device(); }
   Blas& blas();
   /// The most entries that the back end puts in a task of a small graph.
   int chunk();
 
  private:
-  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Context> context_;
   std::unique_ptr<Blas> blas_;
 };
 

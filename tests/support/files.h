@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "kernels/common/error.h"
+#include "flashgat/error.h"
 
 namespace flashgat::test {
 

@@ -2,13 +2,13 @@
 
 namespace flashgat::test {
 
-Edges edges_of(std::initializer_list<std::pair<int, int>> pairs) {
-  Edges edges;
+HostEdges edges_of(std::initializer_list<std::pair<int, int>> pairs) {
+  HostEdges edges;
   for (const auto& [source, target] : pairs) edges.add(source, target);
   return edges;
 }
 
-Edges random_edges(Random& random, int num_sources, int num_targets, const std::vector<int>& degrees) {
+HostEdges random_edges(Random& random, int num_sources, int num_targets, const std::vector<int>& degrees) {
   const int hubs = static_cast<int>(degrees.size());
   const auto ordinary = [&](int count) { return hubs + random.below(count - hubs - 1); };
   std::vector<std::pair<int, int>> pairs;
@@ -23,7 +23,7 @@ Edges random_edges(Random& random, int num_sources, int num_targets, const std::
     for (int left = random.below(5); left > 0; --left) pairs.emplace_back(ordinary(num_sources), target);
   }
   random.shuffle(pairs);
-  Edges edges;
+  HostEdges edges;
   for (const auto& [source, target] : pairs) edges.add(source, target);
   return edges;
 }

@@ -10,11 +10,11 @@
 namespace flashgat::test {
 
 /// From (source, target) pairs.
-Edges edges_of(std::initializer_list<std::pair<int, int>> pairs);
+HostEdges edges_of(std::initializer_list<std::pair<int, int>> pairs);
 
 /// Directed, with loops and duplicates, in no order. Node i has `degrees[i]` incoming edges and about as many
 /// outgoing ones; later nodes have up to four, and the last of each side has none.
-Edges random_edges(Random& random, int num_sources, int num_targets, const std::vector<int>& degrees = {});
+HostEdges random_edges(Random& random, int num_sources, int num_targets, const std::vector<int>& degrees = {});
 
 /// The edges in the matrix's order, so that an edge's index is its id.
 reference::Graph reference_graph(Backend& backend, const Csr& incoming);

@@ -12,8 +12,15 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Edges that name a node which does not exist, or counts or offsets that contradict each other.
+class BadIndex : public Error {
+ public:
+  using Error::Error;
+};
+
 class OutOfMemory : public Error {
  public:
+  using Error::Error;
   /// `place` is "host" or "GPU".
   OutOfMemory(const std::string& place, std::size_t wanted, std::size_t available)
       : Error("out of " + place + " memory: " + mebibytes(wanted + kMebibyte - 1) + " more are needed and " +

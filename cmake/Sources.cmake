@@ -1,0 +1,23 @@
+# flashgat_sources(TARGET GROUP [UNOPTIMISED] FILE...)
+#
+# Adds files of one language to a target, compiled as one unit unless FLASHGAT_UNITY is off. Most of a small file's time
+# goes on its headers, so this halves the build. (CMake's own unity builds leave out CUDA before 3.31.) UNOPTIMISED is
+# for code that runs once and is mostly library templates.
+option(FLASHGAT_UNITY "Compile each group of sources as one unit" ON)
+
+function(flashgat_sources target group)
+  cmake_parse_arguments(PARSE_ARGV 2 given UNOPTIMISED "" "")
+  list(TRANSFORM given_UNPARSED_ARGUMENTS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
+  if(FLASHGAT_UNITY)
+    list(GET files 0 first)
+    cmake_path(GET first EXTENSION extension)
+    list(TRANSFORM files REPLACE "(.+)" "#include \"\\1\"  // NOLINT(bugprone-suspicious-include)\n" OUTPUT_VARIABLE lines)
+    list(JOIN lines "" contents)
+    set(files ${PROJECT_BINARY_DIR}/units/${target}-${group}${extension})
+    file(CONFIGURE OUTPUT ${files} CONTENT "${contents}" @ONLY)
+  endif()
+  target_sources(${target} PRIVATE ${files})
+  if(given_UNOPTIMISED)
+    set_property(SOURCE ${files} TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS -O0)
+  endif()
+endfunction()

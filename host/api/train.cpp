@@ -1,0 +1,116 @@
+#include "flashgat/train.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <limits>
+
+#include "host/api/model.h"
+#include "host/support/text.h"
+#include "host/train/experiment.h"
+#include "kernels/devices.h"
+
+namespace flashgat {
+namespace {
+
+constexpr int kMaxInt = std::numeric_limits<int>::max();
+
+Features features_of(const TrainingData& data) {
+  require_within("the number of input features", data.num_features, 1, Architecture::kMaxInputs);
+  require_within("the number of feature values", std::ssize(data.features), 1, kMaxEntries);
+  if (data.features.size() != data.labels.size() * data.num_features) {
+    throw Error(fmt::format("there are {} feature values, but {} labels and {} features a node", data.features.size(),
+                            data.labels.size(), data.num_features));
+  }
+  Features features{.pattern = {.num_columns = data.num_features}};
+  for (const float* value = data.features.data(); value != data.features.data() + data.features.size();
+       features.pattern.end_row()) {
+    for (int column = 0; column < data.num_features; ++column, ++value) {
+      if (!std::isfinite(*value))
+        throw Error(fmt::format("feature {} of node {} is {}", column, features.num_nodes(), *value));
+      features.add(column, *value);
+    }
+  }
+  return features;
+}
+
+HostEdges edges_of(const TrainingData& data, int num_nodes) {
+  require_within("the number of edges", data.num_edges, 0, kMaxEntries);
+  if (data.num_edges != 0 && (data.sources.data == nullptr || data.targets.data == nullptr))
+    throw Error("the edges' sources or targets are missing");
+  const EdgeList list{data.sources, data.targets, data.num_edges, num_nodes, num_nodes};
+  HostEdges edges;
+  for (std::int64_t index = 0; index < data.num_edges; ++index) {
+    if (!list.passes(index)) require_no_fault(list.fault(index));
+    edges.add(list.candidate(index).source, list.candidate(index).target);
+  }
+  return edges;
+}
+
+LabelledGraph task_of(const TrainingData& data) {
+  LabelledGraph task{.features = features_of(data),
+                     .labels = {data.labels.begin(), data.labels.end()},
+                     .class_names = data.class_names};
+  task.edges = edges_of(data, task.num_nodes());
+  if (task.num_classes() < 2) throw Error("`class_names` must name at least two classes");
+  for (const std::string& name : task.class_names) {
+    if (!is_utf8(name)) throw Error(fmt::format("class {} is not UTF-8", quote(name)));
+  }
+  std::vector<bool> used(task.num_nodes());
+  const auto checked = [&](std::span<const int> nodes) {
+    for (const int node : nodes) {
+      require_within("a node of the split", node, 0, task.num_nodes() - 1);
+      require_within(fmt::format("the label of node {}", node), task.labels[node], 0, task.num_classes() - 1);
+      if (used[node]) throw Error(fmt::format("node {} is in the split twice", node));
+      used[node] = true;
+    }
+    return std::vector(nodes.begin(), nodes.end());
+  };
+  task.split = {checked(data.train), checked(data.validation), checked(data.test)};
+  return task;
+}
+
+Recipe recipe_of(const TrainingOptions& options) {
+  Recipe recipe = named_recipe(options.recipe, "").with(options);
+  if (options.hidden) {
+    recipe.hidden_layers.clear();
+    for (const HiddenLayer& layer : *options.hidden) recipe.hidden_layers.push_back({layer.heads, layer.channels});
+  }
+  recipe.output_heads = options.output_heads.value_or(recipe.output_heads);
+  require_within("the number of epochs", recipe.max_epochs, 0, kMaxInt);
+  require_within("the patience", recipe.stopping.patience, 1, kMaxInt);
+  if (!(recipe.dropout.rate >= 0 && recipe.dropout.rate < 1))
+    throw Error("the dropout rate must be at least 0 and below 1");
+  if (!(recipe.learning_rate >= 0 && recipe.weight_decay >= 0))
+    throw Error("the learning rate and the weight decay must be at least 0");
+  return recipe;
+}
+
+Score score_of(Metrics metrics) { return {metrics.loss, metrics.accuracy}; }
+
+}  // namespace
+
+TrainingResult train(Context& context, const TrainingData& data, const TrainingOptions& options) {
+  const LabelledGraph task = task_of(data);
+  const Recipe recipe = recipe_of(options);
+  Backend& given = context.impl().backend();
+  const DeviceScope scope(given);
+  const TraceRange range("flashgat train");
+  // The epoch is captured, which the caller's stream may not allow.
+  const std::unique_ptr<Backend> backend = given.share(1);
+  backend->use_allocator(given.allocator());
+  const Problem problem(*backend, task, recipe.architecture(data.num_features, task.num_classes()), recipe, true);
+
+  std::size_t reported = 0;
+  const auto report = [&](const Run& run) {
+    for (; options.on_epoch && reported < run.history.size(); ++reported)
+      options.on_epoch({score_of(run.history[reported].train), score_of(run.history[reported].validation)});
+  };
+  Experiment experiment = run_experiment(*backend, problem, {.first_seed = options.seed, .on_progress = report});
+  experiment.best_model.class_names = task.class_names;
+  const Run& run = experiment.runs.front();
+  return {make_model(context, std::move(experiment.best_model), options.precision),
+          static_cast<int>(run.history.size()), run.kept_epoch, score_of(run.validation), score_of(run.test)};
+}
+
+}  // namespace flashgat

@@ -1,0 +1,71 @@
+"""The library's contexts and memory, on torch's devices, streams, threads and allocators."""
+
+import os
+import threading
+
+import torch
+from torch import Tensor
+
+from . import _native
+
+_MAX_THREADS = 1024
+_HUGE_BYTES = 4 << 20
+
+
+class _Contexts(threading.local):
+    def __init__(self) -> None:
+        self.by_place: dict[tuple[int | None, int], _native.Context] = {}
+
+
+_contexts = _Contexts()
+_forked = threading.Event()
+_went_parallel = threading.Event()
+
+
+def _leave_the_parents_threads() -> None:
+    """A child has none of them, and libgomp would wait for them for ever: in our kernels, and in torch's after ours."""
+    _forked.set()
+    if _went_parallel.is_set():
+        torch.set_num_threads(1)
+
+
+os.register_at_fork(after_in_child=_leave_the_parents_threads)
+
+
+def context_on(device: torch.device) -> _native.Context:
+    """This thread's context for the device, on the current stream or with torch's number of threads."""
+    kind = device.type
+    if kind not in ("cpu", "cuda"):
+        raise ValueError(f"flashgat runs on cpu and cuda, not on {kind}")
+    on_cpu = kind == "cpu"
+    threads = min(torch.get_num_threads(), _MAX_THREADS) if on_cpu and not _forked.is_set() else 1
+    place = (None if on_cpu else device.index, threads)
+    context = _contexts.by_place.get(place)
+    if context is None:
+        context = _contexts.by_place[place] = _native.Context(*place)
+        if threads > 1:
+            _went_parallel.set()
+    if not on_cpu:
+        _native.set_stream(context, torch.cuda.current_stream(device).cuda_stream)
+    return context
+
+
+def is_capturing(tensor: Tensor) -> bool:
+    if not tensor.is_cuda:
+        return False
+    with torch.cuda.device(tensor.device):
+        return torch.cuda.is_current_stream_capturing()
+
+
+def empty(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    tensor = torch.empty(shape, dtype=dtype, device=device)
+    if tensor.nbytes >= _HUGE_BYTES and tensor.is_cpu:
+        _native.prefer_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
+
+
+def lend_workspace(context: _native.Context, size: int, device: torch.device) -> Tensor:
+    """Hold the result until the call returns. On CUDA, the allocator orders its reuse after the stream's work."""
+    workspace = empty((size + 1,), torch.uint8, device)  # Without an address, the context would allocate its own.
+    _native.set_workspace(context, workspace.data_ptr(), size)
+    return workspace

@@ -1,0 +1,114 @@
+"""The registered operators, under opcheck, torch.compile and the other tracers."""
+
+import pytest
+import torch
+from support import assert_all_near, assert_near, gradients, random_graph
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import flashgat
+
+VARIANTS = {
+    "plain": ("GATConv", {"heads": 2}),
+    "everything": ("GATConv", {"heads": 3, "concat": False, "edge_dim": 2, "residual": True, "score_bias": True}),
+    "v2": ("GATv2Conv", {"heads": 2, "edge_dim": 2, "fill_value": torch.ones(2), "share_weights": True}),
+}
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function.namespace == "flashgat":
+            self.calls.append((function, args))
+        return function(*args, **kwargs or {})
+
+
+def make(variant, device, nodes=30, edges=120, **more):
+    kind, options = VARIANTS[variant]
+    edge_attr = torch.randn(edges, 2, device=device, requires_grad=True) if "edge_dim" in options else None
+    return getattr(flashgat, kind)(5, 3, **options, **more).to(device), (
+        *random_graph(nodes, edges, 5, device),
+        edge_attr,
+    )
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+@pytest.mark.parametrize(
+    ("variant", "dtype"), [*((variant, torch.float32) for variant in VARIANTS), ("everything", torch.float64)]
+)
+def test_opcheck(device, variant, dtype):
+    layer, (x, edge_index, edge_attr) = make(variant, device, dropout=0.3)
+    edge_attr = None if edge_attr is None else edge_attr.to(dtype)
+    # A mode on torch functions makes the layer go through the dispatcher.
+    with torch.device(device), Recorder() as recorder:
+        result = layer.to(dtype)(
+            x.to(dtype), edge_index, edge_attr, return_attention_weights=variant != "plain" or None
+        )
+        loss = result.sum() if variant == "plain" else result[0].sum() + result[1][1].square().sum()
+        torch.autograd.grad(loss, list(layer.parameters()), create_graph=True)
+    assert [function.__name__ for function, _ in recorder.calls] == [
+        f"{name}.default" for name in ("plan", "attend", "attend_backward")
+    ]
+    for function, arguments in recorder.calls:
+        differentiable = function.__name__ == "attend.default"
+        leaves = [
+            value.detach().requires_grad_(differentiable and value.is_floating_point())
+            if torch.is_tensor(value)
+            else value
+            for value in arguments
+        ]
+        torch.library.opcheck(function, leaves)
+
+
+@pytest.mark.parametrize(("variant", "backend"), [("everything", "inductor"), ("v2", "aot_eager")])
+def test_one_whole_graph_serves_any_size(device, variant, backend):
+    layer, _ = make(variant, device)
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend=backend)
+    for step, (nodes, edges) in enumerate([(30, 120), (400, 90), (17, 30_000)]):
+        _, (x, edge_index, edge_attr) = make(variant, device, nodes, edges)
+        with torch.compiler.set_stance("fail_on_recompile" if step else "default"):
+            for _ in range(2):
+                edge_index.data[0, :10] = torch.randint(nodes, (10,))
+                results = []
+                for call in (compiled, layer):
+                    output = call(x, edge_index, edge_attr)
+                    results.append([output, *gradients(layer, output, edge_attr)])
+                assert_all_near(*results, 1e-5)
+
+
+def test_compiles_weights_dropout_graphs_and_lazy_layers(device, kind):
+    layer = getattr(flashgat, kind)(-1, 4, heads=2, dropout=0.5).to(device)
+    x, edge_index = random_graph(device=device)
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    compiled(x, edge_index)
+    results = []
+    for call in (compiled, layer):
+        torch.manual_seed(1)
+        output, (index, weights) = call(x, flashgat.Graph(edge_index), return_attention_weights=True)
+        results.append([output, index, weights, *gradients(layer, output.sum() + weights.square().sum())])
+    assert_all_near(*results, 1e-6)
+
+
+def test_compiled_inference_follows_training_and_names_bad_edges(device):
+    layer, inputs = make("plain", device)
+    expected = layer(*inputs)
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    with torch.no_grad():
+        assert_near(compiled(*inputs), expected, 1e-6)
+        inputs[1][0, 7] = 30
+        with pytest.raises(IndexError, match="edge 7"):
+            compiled(*inputs)
+
+
+def test_torch_export_and_meta_tensors(device):
+    layer, inputs = make("everything", device)
+    program = torch.export.export(layer, inputs).module()
+    _, others = make("everything", device)
+    assert_near(program(*others), layer(*others), 1e-6)
+    assert layer.to("meta")(*(tensor.to("meta") for tensor in inputs)).shape == (30, 3)
