@@ -17,6 +17,9 @@ if(SKBUILD)
     set_target_properties(flashgat PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   endif()
 else()
+  # bench/gpu_check puts its libraries beside it. The old kind of path also serves what those libraries need.
+  set_target_properties(flashgat_python PROPERTIES BUILD_RPATH $ORIGIN)
+  target_link_options(flashgat_python PRIVATE LINKER:--disable-new-dtags)
   # So that this build folder can go on PYTHONPATH.
   file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} flashgat/*.py)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/flashgat)

@@ -83,7 +83,8 @@ def measure(peer: Peer, make_step: Callable[[], Step], seconds: float) -> dict[s
     else:
         Path("/proc/self/clear_refs").write_text("5")
     times = [timed()]
-    while sum(times) < seconds:
+    # The heap takes a run or two to settle, which matters little to a slow case.
+    while sum(times) < seconds * (1 if len(times) >= 3 else 8):
         times.append(timed())
     peak = torch.cuda.max_memory_allocated() if on_gpu else resident_bytes("VmHWM")
     return {

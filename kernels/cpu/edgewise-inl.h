@@ -13,14 +13,20 @@ HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 
 /// Calls `visit(tag, head)` for each vector of a row of scores.
-template <class Visit>
+template <class G, class Visit>
 HWY_INLINE void for_each_head_vector(HeadShape shape, const Visit& visit) {
-  if (shape.heads == 1) return visit(Floats<1>(), 0);
-  for (int head = 0; head < shape.score_stride(); head += 4) visit(Floats<4>(), head);
+  if constexpr (G::kFixed) {
+    visit(typename G::Heads(), 0);
+  } else if (shape.heads == 1) {
+    visit(Floats<1>(), 0);
+  } else {
+    for (int head = 0; head < shape.score_stride(); head += 4) visit(Floats<4>(), head);
+  }
 }
 
+template <class G>
 HWY_INLINE void copy_scores(HeadShape shape, float* to, const float* from) {
-  for_each_head_vector(
+  for_each_head_vector<G>(
       shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA { hn::StoreU(hn::LoadU(d, from + head), d, to + head); });
 }
 
@@ -35,60 +41,100 @@ HWY_INLINE const float* widened_row(D d, Precision precision, const void* table,
   return spare;
 }
 
-HWY_INLINE void prefetch_row(Precision precision, const void* table, int row, int width) {
-  const int bytes = width * bytes_of(precision);
-  const char* first = row_of(static_cast<const char*>(table), row, bytes);
-  for (int at = 0; at < std::min(bytes, kMaxPrefetchBytes); at += 64) hwy::Prefetch(first + at);
+HWY_INLINE void prefetch_row(const void* table, int row, int row_bytes) {
+  const char* first = row_of(static_cast<const char*>(table), row, row_bytes);
+  for (int at = 0; at < std::min(row_bytes, kMaxPrefetchBytes); at += 64) hwy::Prefetch(first + at);
 }
 
-/// GAT's scores, before LeakyReLU.
-HWY_INLINE void score_by_sums(const Attention& args, HeadShape shape, int source, int target, int id, float* scores) {
-  const EdgeFeatures& edges = args.edges;
-  const int stride = shape.score_stride();
-  const float* features = edges.count != 0 ? edges.of(source, target, id) : nullptr;
-  const int num_weighted = edges.weight != nullptr ? edges.count : 0;
-  for_each_head_vector(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
-    auto sum = hn::Add(hn::Load(d, row_of(args.source_scores + head, source, stride)),
-                       hn::Load(d, row_of(args.target_scores + head, target, stride)));
-    for (int feature = 0; feature < num_weighted; ++feature)
-      sum = hn::MulAdd(hn::Set(d, features[feature]), hn::Load(d, row_of(edges.weight + head, feature, stride)), sum);
-    hn::Store(sum, d, scores + head);
-  });
-  for (int head = num_weighted; head < edges.count; ++head) scores[head] += features[head];
-}
+/// What scoring reads of an Attention. A kernel keeps a local one, because any vector store may alias what a reference
+/// points to, which is then loaded again.
+template <class G>
+struct EdgeScorer {
+  using D = typename G::Channels;
 
-/// GATv2's scores, from the source's `values`. Leaves LeakyReLU's input in `inputs`.
-template <class D>
-HWY_INLINE void score_by_rows(D d, const Attention& args, HeadShape shape, const float* values, int source, int target,
-                              int id, float* HWY_RESTRICT inputs, float* scores) {
-  const int width = shape.width();
-  const int stride = shape.stride();
-  const float* target_row = row_of(args.target_rows, target, width);
-  const float* vector = args.vector;
-  const float slope = args.slope;
-  const int count = args.edges.count;
-  const float* features = count != 0 ? args.edges.of(source, target, id) : nullptr;
-  const float* weight = args.edges.weight;
-  const auto products = [&](int head) FLASHGAT_INLINE_LAMBDA {
-    auto sum = hn::Zero(d);
-    if (head >= shape.heads) return sum;
-    for (int at = head * stride, end = at + stride; at < end; at += kLanesOf<D>) {
-      auto input = hn::Add(hn::Load(d, values + at), hn::Load(d, target_row + at));
-      for (int feature = 0; feature < count; ++feature)
-        input = hn::MulAdd(hn::Set(d, features[feature]), hn::Load(d, row_of(weight + at, feature, width)), input);
-      hn::Store(input, d, inputs + at);
-      sum = hn::MulAdd(hn::Load(d, vector + at), leaky_relu(d, input, slope), sum);
+  HeadShape given_shape;
+  float slope;
+  const float* source_scores;
+  const float* target_scores;
+  const float* target_rows;
+  const float* vector;
+  EdgeFeatures edges;
+
+  HWY_INLINE explicit EdgeScorer(const Attention& args)
+      : given_shape(args.shape),
+        slope(args.slope),
+        source_scores(args.source_scores),
+        target_scores(args.target_scores),
+        target_rows(args.target_rows),
+        vector(args.vector),
+        edges(args.edges) {}
+
+  /// GAT's scores, before LeakyReLU.
+  HWY_INLINE void by_sums(int source, int target, int id, float* scores) const {
+    const HeadShape shape = G::fix(given_shape);
+    const int stride = shape.score_stride();
+    const float* features = edges.count != 0 ? edges.of(source, target, id) : nullptr;
+    const int num_weighted = edges.weight != nullptr ? edges.count : 0;
+    for_each_head_vector<G>(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
+      auto sum = hn::Add(hn::Load(d, row_of(source_scores + head, source, stride)),
+                         hn::Load(d, row_of(target_scores + head, target, stride)));
+      for (int feature = 0; feature < num_weighted; ++feature)
+        sum = hn::MulAdd(hn::Set(d, features[feature]), hn::Load(d, row_of(edges.weight + head, feature, stride)), sum);
+      hn::Store(sum, d, scores + head);
+    });
+    for (int head = num_weighted; head < edges.count; ++head) scores[head] += features[head];
+  }
+
+  /// GATv2's scores, from the source's `values`. Leaves LeakyReLU's input in `inputs`.
+  HWY_INLINE void by_rows(const float* values, int source, int target, int id, float* inputs, float* scores) const {
+    const D d;
+    const HeadShape shape = G::fix(given_shape);
+    const int width = shape.width();
+    const int stride = shape.stride();
+    const float* target_row = row_of(target_rows, target, width);
+    if (edges.count != 0) {
+      project_features(values, edges.of(source, target, id), inputs);
+      values = inputs;
     }
-    return sum;
-  };
-  store_head_sums(d, shape, products, scores);
-}
+    const auto products = [&](int head) FLASHGAT_INLINE_LAMBDA {
+      auto sum = hn::Zero(d);
+      if (head >= shape.heads) return sum;
+      for (int at = head * stride, end = at + stride; at < end; at += kLanesOf<D>) {
+        const auto input = hn::Add(hn::Load(d, values + at), hn::Load(d, target_row + at));
+        hn::Store(input, d, inputs + at);
+        sum = hn::MulAdd(hn::Load(d, vector + at), leaky_relu(d, input, slope), sum);
+      }
+      return sum;
+    };
+    store_head_sums(d, shape, products, scores);
+  }
+
+ private:
+  /// sums = values + features * weight
+  HWY_INLINE void project_features(const float* values, const float* features, float* sums) const {
+    const D d;
+    const int width = G::fix(given_shape).width();
+    cover<8>(0, width / kLanesOf<D>, [&](auto size, int first) FLASHGAT_INLINE_LAMBDA {
+      const auto at = [&](int i) FLASHGAT_INLINE_LAMBDA { return (first + i) * kLanesOf<D>; };
+      constexpr int kCount = size;
+      hn::Vec<D> totals[kCount];
+      FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) totals[i] = hn::Load(d, values + at(i));
+      for (int feature = 0; feature < edges.count; ++feature) {
+        const auto factor = hn::Set(d, features[feature]);
+        const float* weight = row_of(edges.weight, feature, width);
+        FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) totals[i] =
+            hn::MulAdd(factor, hn::Load(d, weight + at(i)), totals[i]);
+      }
+      FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) hn::Store(totals[i], d, sums + at(i));
+    });
+  }
+};
 
 /// Calls `function` with a Geometry for edgewise attention, which takes the vector of heads as it comes.
 template <class Function>
 HWY_INLINE void with_edgewise_geometry(HeadShape shape, const Function& function) {
   if constexpr (kLanesOf<Octet> == 8) {
-    if (shape.stride() == 8) return function(Geometry<8, 0, 8>());
+    if (shape.stride() == 8 && shape.heads == 8) return function(Geometry<8, 8, 8>());
     if (shape.stride() == 4) return function(Geometry<8, 0, 4>());
   }
   function(Geometry<8, 0, 0>());

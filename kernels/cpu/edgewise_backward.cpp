@@ -14,14 +14,11 @@ namespace {
 struct EdgewiseArgs {
   Attention forward;
   AttentionGradients gradients;
-  bool owns_target;
-
-  const Csr& graph() const { return owns_target ? forward.incoming : gradients.outgoing; }
 };
 
 /// With s the gradient of a score and w LeakyReLU's slope, the state is sums over a node's edges: a row of GATv2's
 /// s w; a row of a source's weight * gradient, or of a target's s LeakyReLU(input); and a row of scores of GAT's s w.
-template <class G>
+template <class G, bool kOwnsTarget>
 class EdgewiseBackward {
   using D = typename G::Channels;
 
@@ -32,12 +29,11 @@ class EdgewiseBackward {
   EdgewiseBackward(const Args& args, BlockEnd block, Scratch& scratch)
       : args_(args.forward),
         gradients_(args.gradients),
-        graph_(args.graph()),
-        owns_target_(args.owns_target),
+        graph_(kOwnsTarget ? args_.incoming : gradients_.outgoing),
         head_step_(args_.epilogue.average_heads ? 0 : args_.shape.stride()),
         edge_masks_(args_, graph_, block, scratch) {
     const std::size_t width = args_.shape.width();
-    for (float*& column : columns_) column = scratch.zeros<float>(kBatch * args_.shape.score_stride());
+    columns_ = scratch.zeros<float>(kColumns * kBatch * args_.shape.score_stride());
     inputs_ = scratch.take<float>(kBatch * width);
     widened_ = scratch.take<float>((kBatch + 1) * width);
   }
@@ -45,21 +41,13 @@ class EdgewiseBackward {
   void gather(int node, int begin, int end, float* state) {
     const HeadShape shape = G::fix(args_.shape);
     std::fill_n(state, 2 * shape.width() + shape.score_stride(), 0.0F);
-    const float* own_row = row_at(owns_target_, node, row_of(widened_, kBatch, shape.width()));
     const EdgeMasks::Span masks = edge_masks_.span(begin, end);
-    const int* ahead = columns_ahead(graph_, shape.width() * bytes_of(Precision::kFloat32), begin, end);
     for (int first = begin; first < end; first += kBatch) {
       const int count = std::min(kBatch, end - first);
-      for (int edge = 0; edge < count; ++edge) {
-        if (ahead != nullptr) prefetch(ahead[first - begin + edge], first + edge);
-        measure(node, own_row, first + edge, edge);
-        for_each_head_vector(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
-          hn::Store(masks.factors(d, first - begin + edge, head), d, at(kKept, edge) + head);
-        });
-      }
+      measure(node, first, count, {row_of(masks.kept, first - begin, masks.step), masks.step});
       differentiate(count);
       accumulate(count, state);
-      if (owns_target_ == args_.is_v2() && gradients_.edge_scores != nullptr) store_edge_terms(first, count);
+      if (kOwnsTarget == args_.is_v2() && gradients_.edge_scores != nullptr) store_edge_terms(first, count);
     }
   }
 
@@ -78,7 +66,7 @@ class EdgewiseBackward {
       const auto inputs =
           args_.is_v2() ? hn::Mul(hn::Load(d, args_.vector + at), hn::Load(d, state + at)) : hn::Zero(d);
       const auto rows = hn::Load(d, state + width + at);
-      if (owns_target_) {
+      if (kOwnsTarget) {
         hn::Store(inputs, d, row_of(gradients_.target_rows + at, node, width));
         hn::Store(rows, d, row_of(gradients_.vector_terms + at, node, width));
       } else {
@@ -87,7 +75,7 @@ class EdgewiseBackward {
       }
     }
     if (!args_.is_v2())
-      copy_scores(shape, row_of(gradients_.source_scores, node, shape.score_stride()), state + 2 * width);
+      copy_scores<G>(shape, row_of(gradients_.source_scores, node, shape.score_stride()), state + 2 * width);
   }
 
  private:
@@ -96,91 +84,150 @@ class EdgewiseBackward {
   /// Each is a row of scores for every edge of a batch. A score becomes its gradient, and a mask the kept weight.
   enum Column : std::uint8_t { kScore, kKept, kDot, kMaximum, kInverseSum, kOutputDot, kColumns };
 
-  HWY_INLINE float* at(Column column, int edge) const {
-    return row_of(columns_[column], edge, G::fix(args_.shape).score_stride());
-  }
+  /// The batch's columns, for a local variable.
+  struct Columns {
+    float* first;
+    int stride;
 
-  /// A target's gradient, or a source's values.
-  HWY_INLINE const float* row_at(bool is_target, int node, float* spare) const {
-    return is_target ? widened_row(D(), gradient_precision(args_.precision), gradients_.heads, node,
-                                   args_.output_width(), spare)
-                     : widened_row(D(), args_.precision, args_.values, node, args_.shape.width(), spare);
-  }
-
-  HWY_INLINE void prefetch(int node, int position) const {
-    const HeadShape shape = G::fix(args_.shape);
-    const int id = id_at(graph_.ids, std::min(position + kPrefetchDistance, graph_.num_entries - 1));
-    if (args_.edges.count != 0) hwy::Prefetch(args_.edges.of(id));
-    if (gradients_.edge_scores != nullptr) hwy::Prefetch(row_of(gradients_.edge_scores, id, shape.score_stride()));
-    if (owns_target_) return prefetch_row(args_.precision, args_.values, node, shape.width());
-    prefetch_row(gradient_precision(args_.precision), gradients_.heads, node, args_.output_width());
-    prefetch_row(Precision::kFloat32, args_.tape.statistics, node, AttentionTape::kStatistics * shape.score_stride());
-    prefetch_row(Precision::kFloat32, args_.is_v2() ? args_.target_rows : args_.target_scores, node,
-                 args_.is_v2() ? shape.width() : shape.score_stride());
-  }
-
-  HWY_INLINE void measure(int node, const float* own_row, int position, int edge) {
-    const HeadShape shape = G::fix(args_.shape);
-    const int other = graph_.columns[position];
-    const int source = owns_target_ ? other : node;
-    const int target = owns_target_ ? node : other;
-    const int id = id_at(graph_.ids, position);
-    const float* other_row = rows_[edge] = row_at(!owns_target_, other, row_of(widened_, edge, shape.width()));
-    const float* values = owns_target_ ? other_row : own_row;
-    if (args_.is_v2()) {
-      score_by_rows(D(), args_, shape, values, source, target, id, row_of(inputs_, edge, shape.width()),
-                    at(kScore, edge));
-    } else {
-      score_by_sums(args_, shape, source, target, id, at(kScore, edge));
+    HWY_INLINE float* operator()(Column column, int edge = 0) const {
+      return first + (column * kBatch + edge) * stride;
     }
-    head_dots(D(), shape, owns_target_ ? own_row : other_row, head_step_, values, at(kDot, edge));
-    if (gradients_.weights != nullptr)
-      add_scores(shape, at(kDot, edge), row_of(gradients_.weights, id, shape.score_stride()));
-    const TargetRecord record(args_.tape, shape.score_stride(), target);
-    copy_scores(shape, at(kMaximum, edge), record.maximum);
-    copy_scores(shape, at(kInverseSum, edge), record.inverse_sum);
-    copy_scores(shape, at(kOutputDot, edge), record.output_dot);
+  };
+  HWY_INLINE Columns columns() const { return {columns_, G::fix(args_.shape).score_stride()}; }
+
+  /// The targets' gradients, or the sources' values.
+  struct Table {
+    Precision precision;
+    const void* data;
+    int width;
+
+    HWY_INLINE const float* row(int node, float* spare) const {
+      return widened_row(D(), precision, data, node, width, spare);
+    }
+  };
+  HWY_INLINE Table table(bool of_targets) const {
+    if (of_targets) return {gradient_precision(args_.precision), gradients_.heads, args_.output_width()};
+    return {args_.precision, args_.values, G::fix(args_.shape).width()};
+  }
+
+  /// Fills the columns for the edges from `first`.
+  HWY_INLINE void measure(int node, int first, int count, EdgeMasks::Span masks) {
+    const HeadShape shape = G::fix(args_.shape);
+    const int width = shape.width();
+    const int stride = shape.score_stride();
+    const EdgeScorer<G> scorer(args_);
+    const Csr graph = graph_;
+    const AttentionTape tape = args_.tape;
+    const Columns at = columns();
+    const Table others = table(!kOwnsTarget);
+    const int head_step = head_step_;
+    const int row_bytes = others.width * bytes_of(others.precision);
+    const float* weight_gradients = gradients_.weights;
+    const float* edge_scores = gradients_.edge_scores;
+    float* inputs = inputs_;
+    float* widened = widened_;
+    const float* own_row = table(kOwnsTarget).row(node, row_of(widened, kBatch, width));
+    const int* ahead = columns_ahead(graph, width * sizeof(float), first, first + count);
+    for (int edge = 0; edge < count; ++edge) {
+      if (ahead != nullptr) {
+        const int later_id = id_at(graph.ids, static_cast<int>(ahead - graph.columns) + edge);
+        if (scorer.edges.count != 0) hwy::Prefetch(scorer.edges.of(later_id));
+        if (edge_scores != nullptr) hwy::Prefetch(row_of(edge_scores, later_id, stride));
+        prefetch_row(others.data, ahead[edge], row_bytes);
+        if constexpr (!kOwnsTarget) {
+          prefetch_row(tape.statistics, ahead[edge], AttentionTape::kStatistics * stride * sizeof(float));
+          if (scorer.vector == nullptr) hwy::Prefetch(row_of(scorer.target_scores, ahead[edge], stride));
+          if (scorer.vector != nullptr) prefetch_row(scorer.target_rows, ahead[edge], width * sizeof(float));
+        }
+      }
+      const int other = graph.columns[first + edge];
+      const int source = kOwnsTarget ? other : node;
+      const int target = kOwnsTarget ? node : other;
+      const int id = id_at(graph.ids, first + edge);
+      const float* other_row = rows_[edge] = others.row(other, row_of(widened, edge, width));
+      const float* values = kOwnsTarget ? other_row : own_row;
+      if (kOwnsTarget || scorer.vector != nullptr) {
+        scorer.by_rows(values, source, target, id, row_of(inputs, edge, width), at(kScore, edge));
+      } else {
+        scorer.by_sums(source, target, id, at(kScore, edge));
+      }
+      head_dots(D(), shape, kOwnsTarget ? own_row : other_row, head_step, values, at(kDot, edge));
+      if (weight_gradients != nullptr) add_scores(shape, at(kDot, edge), row_of(weight_gradients, id, stride));
+      const TargetRecord record(tape, stride, target);
+      for_each_head_vector<G>(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
+        hn::Store(masks.factors(d, edge, head), d, at(kKept, edge) + head);
+        hn::Store(hn::Load(d, record.maximum + head), d, at(kMaximum, edge) + head);
+        hn::Store(hn::Load(d, record.inverse_sum + head), d, at(kInverseSum, edge) + head);
+        hn::Store(hn::Load(d, record.output_dot + head), d, at(kOutputDot, edge) + head);
+      });
+    }
   }
 
   HWY_INLINE void differentiate(int count) const {
     const Octet d;
+    const Columns at = columns();
     const float slope = args_.is_v2() ? 1 : args_.slope;
-    for (int i = 0; i < count * args_.shape.score_stride(); i += kLanesOf<Octet>) {
-      const auto load = [&](Column column) FLASHGAT_INLINE_LAMBDA { return hn::Load(d, columns_[column] + i); };
+    const auto scale = hn::Set(d, args_.dropout.scale);
+    for (int i = 0; i < count * at.stride; i += kLanesOf<Octet>) {
+      const auto load = [&](Column column) FLASHGAT_INLINE_LAMBDA { return hn::Load(d, at(column) + i); };
       const auto raw = load(kScore);
       const auto weight =
           hn::Mul(exp_nonpositive(d, hn::Sub(leaky_relu(d, raw, slope), load(kMaximum))), load(kInverseSum));
-      const auto kept = hn::Mul(hn::Mul(weight, hn::Set(d, args_.dropout.scale)), load(kKept));
+      const auto kept = hn::Mul(hn::Mul(weight, scale), load(kKept));
       const auto gradient = hn::MulSub(kept, load(kDot), hn::Mul(weight, load(kOutputDot)));
-      hn::Store(kept, d, columns_[kKept] + i);
+      hn::Store(kept, d, at(kKept) + i);
       hn::Store(hn::IfThenElse(hn::Gt(raw, hn::Zero(d)), gradient, hn::Mul(gradient, hn::Set(d, slope))), d,
-                columns_[kScore] + i);
+                at(kScore) + i);
     }
   }
 
+  /// Takes a row a few vectors at a time, so that their sums do not wait for one another.
   HWY_INLINE void accumulate(int count, float* state) const {
     const D d;
     const HeadShape shape = G::fix(args_.shape);
+    const Columns at = columns();
     const int width = shape.width();
-    const bool is_v2 = args_.is_v2();
+    const bool is_v2 = kOwnsTarget || args_.is_v2();
     const auto slope = hn::Set(d, args_.slope);
-    for_each_vector(d, shape, [&](int head, int offset) FLASHGAT_INLINE_LAMBDA {
-      const int gradient_offset = offset - head * (shape.stride() - head_step_);
-      auto inputs = hn::Load(d, state + offset);
-      auto rows = hn::Load(d, state + width + offset);
-      for (int edge = 0; edge < count; ++edge) {
-        if (!owns_target_)
-          rows = hn::MulAdd(hn::Set(d, at(kKept, edge)[head]), hn::Load(d, rows_[edge] + gradient_offset), rows);
-        if (!is_v2) continue;
-        const auto input = hn::Load(d, row_of(inputs_ + offset, edge, width));
-        const auto gradient = hn::Set(d, at(kScore, edge)[head]);
-        const auto sloped = hn::IfThenElse(hn::Gt(input, hn::Zero(d)), gradient, hn::Mul(gradient, slope));
-        inputs = hn::Add(inputs, sloped);
-        if (owns_target_) rows = hn::MulAdd(sloped, input, rows);
+    const auto tile = [&](auto size, int first_head, int head_step, int channel) FLASHGAT_INLINE_LAMBDA {
+      const int offset = first_head * shape.stride() + channel;
+      const int gradient_offset = first_head * head_step_ + channel;
+      const int gradient_step = head_step != 0 ? head_step_ : kLanesOf<D>;
+      constexpr int kCount = size;
+      hn::Vec<D> inputs[kCount];
+      hn::Vec<D> rows[kCount];
+      FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) {
+        inputs[i] = hn::Load(d, state + offset + i * kLanesOf<D>);
+        rows[i] = hn::Load(d, state + width + offset + i * kLanesOf<D>);
       }
-      hn::Store(inputs, d, state + offset);
-      hn::Store(rows, d, state + width + offset);
-    });
+      for (int edge = 0; edge < count; ++edge) {
+        FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) {
+          if constexpr (!kOwnsTarget)
+            rows[i] = hn::MulAdd(hn::Set(d, at(kKept, edge)[first_head + i * head_step]),
+                                 hn::Load(d, rows_[edge] + gradient_offset + i * gradient_step), rows[i]);
+        }
+        if (!is_v2) continue;
+        FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) {
+          const auto input = hn::Load(d, row_of(inputs_ + offset + i * kLanesOf<D>, edge, width));
+          const auto gradient = hn::Set(d, at(kScore, edge)[first_head + i * head_step]);
+          const auto sloped = hn::IfThenElse(hn::Gt(input, hn::Zero(d)), gradient, hn::Mul(gradient, slope));
+          inputs[i] = hn::Add(inputs[i], sloped);
+          if (kOwnsTarget) rows[i] = hn::MulAdd(sloped, input, rows[i]);
+        }
+      }
+      FLASHGAT_UNROLL for (int i = 0; i < kCount; ++i) {
+        hn::Store(inputs[i], d, state + offset + i * kLanesOf<D>);
+        hn::Store(rows[i], d, state + width + offset + i * kLanesOf<D>);
+      }
+    };
+    if (shape.stride() == kLanesOf<D>) {
+      cover<4>(0, shape.heads, [&](auto size, int head) FLASHGAT_INLINE_LAMBDA { tile(size, head, 1, 0); });
+    } else {
+      for (int head = 0; head < shape.heads; ++head) {
+        cover<4>(0, shape.stride() / kLanesOf<D>,
+                 [&](auto size, int vector) FLASHGAT_INLINE_LAMBDA { tile(size, head, 0, vector * kLanesOf<D>); });
+      }
+    }
     for (int edge = 0; edge < count && !is_v2; ++edge) add_scores(shape, state + 2 * width, at(kScore, edge));
   }
 
@@ -191,8 +238,8 @@ class EdgewiseBackward {
     const int width = shape.width();
     for (int edge = 0; edge < count; ++edge) {
       const int id = id_at(graph_.ids, first + edge);
-      copy_scores(shape, row_of(gradients_.edge_scores, id, shape.score_stride()), at(kScore, edge));
-      for (int offset = 0; offset < width && owns_target_; offset += kLanesOf<D>) {
+      copy_scores<G>(shape, row_of(gradients_.edge_scores, id, shape.score_stride()), columns()(kScore, edge));
+      for (int offset = 0; offset < width && kOwnsTarget; offset += kLanesOf<D>) {
         std::uint8_t bits[8];
         hn::StoreMaskBits(d, hn::Gt(hn::Load(d, row_of(inputs_ + offset, edge, width)), hn::Zero(d)), bits);
         row_of(gradients_.edge_signs, id, width / 4)[offset / kLanesOf<D>] = bits[0];
@@ -203,10 +250,9 @@ class EdgewiseBackward {
   const Attention& args_;
   const AttentionGradients& gradients_;
   const Csr& graph_;
-  bool owns_target_;
   int head_step_;  // Of a gradient; averaged heads all have the same one.
   EdgeMasks edge_masks_;
-  float* columns_[kColumns] = {};
+  float* columns_;
   float* inputs_;
   float* widened_;
   const float* rows_[kBatch] = {};  // Of the other ends.
@@ -215,13 +261,12 @@ class EdgewiseBackward {
 }  // namespace
 
 void gather_gradients(CpuBackend& backend, const Attention& forward, const AttentionGradients& gradients) {
-  for (const bool owns_target : {true, false}) {
-    if (owns_target && !forward.is_v2()) continue;
-    const EdgewiseArgs args{forward, gradients, owns_target};
-    with_edgewise_geometry(forward.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
-      reduce_rows<EdgewiseBackward<G>>(backend, args.graph(), args, 2 * edge_work(forward.shape));
-    });
-  }
+  const EdgewiseArgs args{forward, gradients};
+  const int work = 2 * edge_work(forward.shape);
+  with_edgewise_geometry(forward.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
+    if (forward.is_v2()) reduce_rows<EdgewiseBackward<G, true>>(backend, forward.incoming, args, work);
+    reduce_rows<EdgewiseBackward<G, false>>(backend, gradients.outgoing, args, work);
+  });
 }
 
 }  // namespace flashgat::cpu::HWY_NAMESPACE

@@ -11,45 +11,43 @@ namespace flashgat::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class G>
-void score_span_by_rows(const Attention& args, int target, int begin, int end, float* scores, float* spare) {
-  const typename G::Channels d;
+void score_span_as(const Attention& args, int target, int begin, int end, float* scores, float* spare) {
   const HeadShape shape = G::fix(args.shape);
-  const Csr& graph = args.incoming;
+  const EdgeScorer<G> scorer(args);
+  const Csr graph = args.incoming;
+  const Precision precision = args.precision;
+  const void* table = args.values;
+  float* weights = args.weights;
   const int width = shape.width();
-  const int* ahead = columns_ahead(graph, width * bytes_of(args.precision), begin, end);
-  for (int at = begin; at < end; ++at, scores += shape.score_stride()) {
-    if (ahead != nullptr) prefetch_row(args.precision, args.values, ahead[at - begin], width);
+  const int stride = shape.score_stride();
+  const int row_bytes = width * bytes_of(precision);
+  const int* ahead = args.is_v2() ? columns_ahead(graph, row_bytes, begin, end) : nullptr;
+  const int distance = std::min(kPrefetchDistance, graph.num_entries - end);
+  for (int at = begin; at < end; ++at, scores += stride) {
     const int source = graph.columns[at];
-    const float* values = widened_row(d, args.precision, args.values, source, width, spare);
-    score_by_rows(d, args, shape, values, source, target, id_at(graph.ids, at), spare + width, scores);
+    const int id = id_at(graph.ids, at);
+    if (ahead != nullptr) prefetch_row(table, ahead[at - begin], row_bytes);
+    if (scorer.edges.count != 0) hwy::Prefetch(scorer.edges.of(id_at(graph.ids, at + distance)));
+    if (scorer.vector != nullptr) {
+      const float* values = widened_row(typename G::Channels(), precision, table, source, width, spare);
+      scorer.by_rows(values, source, target, id, spare + width, scores);
+    } else {
+      scorer.by_sums(source, target, id, scores);
+      for_each_head_vector<G>(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
+        hn::Store(leaky_relu(d, hn::Load(d, scores + head), scorer.slope), d, scores + head);
+      });
+    }
+    if (weights == nullptr) continue;
+    hwy::Prefetch(row_of(weights, id_at(graph.ids, at + distance), stride));
+    copy_scores<G>(shape, row_of(weights, id, stride), scores);
   }
 }
 
 }  // namespace
 
 void score_span(const Attention& args, int target, int begin, int end, float* scores, float* spare) {
-  const HeadShape shape = args.shape;
-  const Csr& graph = args.incoming;
-  const int stride = shape.score_stride();
-  const int* ahead = graph.ids != nullptr ? graph.ids + std::min(kPrefetchDistance, graph.num_entries - end) : nullptr;
-  for (int at = begin; at < end && ahead != nullptr; ++at) {
-    if (ahead[at] < args.edges.num_given && args.edges.count != 0) hwy::Prefetch(args.edges.of(ahead[at]));
-    if (args.weights != nullptr) hwy::Prefetch(row_of(args.weights, ahead[at], stride));
-  }
-  if (args.is_v2()) {
-    with_edgewise_geometry(shape, [&]<class G>(G /*geometry*/)
-                                      HWY_ATTR { score_span_by_rows<G>(args, target, begin, end, scores, spare); });
-  } else {
-    for (int at = begin; at < end; ++at) {
-      float* row = row_of(scores, at - begin, stride);
-      score_by_sums(args, shape, graph.columns[at], target, id_at(graph.ids, at), row);
-      for_each_head_vector(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
-        hn::Store(leaky_relu(d, hn::Load(d, row + head), args.slope), d, row + head);
-      });
-    }
-  }
-  for (int at = begin; at < end && args.weights != nullptr; ++at)
-    copy_scores(shape, row_of(args.weights, id_at(graph.ids, at), stride), row_of(scores, at - begin, stride));
+  with_edgewise_geometry(
+      args.shape, [&]<class G>(G /*geometry*/) HWY_ATTR { score_span_as<G>(args, target, begin, end, scores, spare); });
 }
 
 void weigh_scores(CpuBackend& backend, const Attention& args) {
@@ -66,7 +64,7 @@ void weigh_scores(CpuBackend& backend, const Attention& args) {
             row_of(args.weights, id_at(graph.ids, std::min(at + kPrefetchDistance, graph.num_entries - 1)), stride));
         const EdgeMasks::Span masks = edge_masks.span(at, at + 1);
         float* weights = row_of(args.weights, id_at(graph.ids, at), stride);
-        for_each_head_vector(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
+        for_each_head_vector<Geometry<8, 0, 0>>(shape, [&](auto d, int head) FLASHGAT_INLINE_LAMBDA {
           const auto factor = hn::Mul(hn::Load(d, record.inverse_sum + head), hn::Set(d, args.dropout.scale));
           const auto weight =
               exp_nonpositive(d, hn::Sub(hn::Load(d, weights + head), hn::Load(d, record.maximum + head)));

@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "kernels/cpu/blocks.h"
@@ -17,6 +18,11 @@ void bucket(CpuBackend& backend, int num_rows, std::int64_t work, CsrArrays matr
             const ForEachEntry& for_each_entry) {
   const int shares = static_cast<int>(std::clamp<std::int64_t>(work / kSortShare, 1, backend.threads().count()));
   const auto for_own_entries = [&](const auto& visit) {
+    if (shares == 1) {
+      return for_each_entry([visit](int row, int column, int id) {
+        if (row >= 0) visit(row, column, id);
+      });
+    }
     backend.threads().parallel_for(shares, [&](int share) {
       const auto first = static_cast<unsigned>(std::int64_t{num_rows} * share / shares);
       const auto count = static_cast<unsigned>(std::int64_t{num_rows} * (share + 1) / shares) - first;
@@ -46,16 +52,35 @@ void bucket(CpuBackend& backend, int num_rows, std::int64_t work, CsrArrays matr
   });
 }
 
+/// Calls `function` with a copy of the list. For the usual kinds its layout is set from constants, so that the compiler
+/// drops the tests of it from each edge.
+template <class Function>
+[[gnu::flatten]] auto with_known_layout(const EdgeList& edges, const Function& function) {
+  const auto plain = [&](bool wide) {
+    EdgeList list = edges;
+    list.sources.wide = list.targets.wide = wide;
+    list.sources.stride = list.targets.stride = 1;
+    list.compressed = list.rules.undirected = false;
+    return function(list);
+  };
+  const auto& [sources, targets] = std::tie(edges.sources, edges.targets);
+  if (edges.compressed || edges.rules.undirected || sources.stride != 1 || targets.stride != 1 ||
+      sources.wide != targets.wide)
+    return function(edges);
+  return sources.wide ? plain(true) : plain(false);
+}
+
 template <bool kBySource>
 void bucket_candidates(CpuBackend& backend, const EdgeList& edges, CsrArrays matrix) {
   const auto count = static_cast<int>(edges.num_candidates());
   bucket(backend, kBySource ? edges.num_sources : edges.num_targets, count, matrix, [&](const auto& visit) {
-    const EdgeList list = edges;
-    Edge edge;
-    for (int index = 0; index < count; ++index) {
-      edge = list.candidate(index, edge.target);
-      visit(kBySource ? edge.source : edge.target, kBySource ? edge.target : edge.source, index);
-    }
+    with_known_layout(edges, [&visit, count](const EdgeList list) {
+      Edge edge;
+      for (int index = 0; index < count; ++index) {
+        edge = list.candidate(index, edge.target);
+        visit(kBySource ? edge.source : edge.target, kBySource ? edge.target : edge.source, index);
+      }
+    });
   });
 }
 
@@ -77,12 +102,15 @@ void drop_repeats(CsrArrays matrix, int num_rows) {
 /// Negative if all pass.
 std::int64_t first_failed_check(CpuBackend& backend, const EdgeList& edges) {
   const auto first_in = [&](std::int64_t begin, std::int64_t end) -> std::int64_t {
-    const EdgeList list = edges;
-    while (begin < end && list.passes(begin)) ++begin;
-    return begin < end ? begin : -1;
+    return with_known_layout(edges, [=](const EdgeList list) -> std::int64_t {
+      for (std::int64_t check = begin; check < end; ++check) {
+        if (!list.passes(check)) return check;
+      }
+      return -1;
+    });
   };
   std::atomic<bool> failed = false;
-  for_blocks(backend, edges.num_checks(), 8, [&](std::int64_t begin, std::int64_t end) {
+  for_blocks(backend, edges.num_checks(), 2, [&](std::int64_t begin, std::int64_t end) {
     if (first_in(begin, end) >= 0) failed = true;
   });
   return failed ? first_in(0, edges.num_checks()) : -1;

@@ -26,7 +26,7 @@ inline constexpr int kMaxPrefetchBytes = 1024;
 /// Entries that a counting sort collects before it places them.
 inline constexpr int kSortBatch = 512;
 /// The fewest entries that are worth another thread of it.
-inline constexpr int kSortShare = 1 << 14;
+inline constexpr int kSortShare = 1 << 17;
 
 /// Philox calls made together, so that they fill vectors even where rows are short.
 inline constexpr int kDrawBatch = 256;

@@ -1,5 +1,6 @@
 """The library's contexts and memory, on torch's devices, streams, threads and allocators."""
 
+import functools
 import os
 import threading
 
@@ -10,11 +11,17 @@ from . import _native
 
 _MAX_THREADS = 1024
 _HUGE_BYTES = 4 << 20
+_SMALL_WORKSPACE = 2 << 20
 
 
 class _Contexts(threading.local):
     def __init__(self) -> None:
         self.by_place: dict[tuple[int | None, int], _native.Context] = {}
+
+    @functools.cached_property
+    def small_workspace(self) -> Tensor:
+        """For the CPU, where allocating would be much of a small call's time."""
+        return torch.empty(_SMALL_WORKSPACE, dtype=torch.uint8, device="cpu")
 
 
 _contexts = _Contexts()
@@ -57,15 +64,25 @@ def is_capturing(tensor: Tensor) -> bool:
         return torch.cuda.is_current_stream_capturing()
 
 
-def empty(shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
-    tensor = torch.empty(shape, dtype=dtype, device=device)
+def _on_huge_pages(tensor: Tensor) -> Tensor:
     if tensor.nbytes >= _HUGE_BYTES and tensor.is_cpu:
         _native.prefer_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
 
 
+def empty(*shape: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    return _on_huge_pages(torch.empty(*shape, dtype=dtype, device=device))
+
+
+def empty_like(tensor: Tensor) -> Tensor:
+    return _on_huge_pages(torch.empty_like(tensor, memory_format=torch.contiguous_format))
+
+
 def lend_workspace(context: _native.Context, size: int, device: torch.device) -> Tensor:
     """Hold the result until the call returns. On CUDA, the allocator orders its reuse after the stream's work."""
-    workspace = empty((size + 1,), torch.uint8, device)  # Without an address, the context would allocate its own.
+    if size <= _SMALL_WORKSPACE and device.type == "cpu":
+        workspace = _contexts.small_workspace
+    else:
+        workspace = empty(size + 1, dtype=torch.uint8, device=device)  # With no address, the context would allocate.
     _native.set_workspace(context, workspace.data_ptr(), size)
     return workspace

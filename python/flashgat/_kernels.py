@@ -24,7 +24,7 @@ def plan(edge_index: Tensor, layout: Layout, backward: bool) -> Tensor:
     graph = _native.Graph(layout.self_loops, backward, not layout.edge_ids)
     _native.plan_needs(context, edges, graph, needs)
     size = layout.plan_bytes(edge_index, backward)
-    memory = _device.empty((size,), torch.uint8, device).zero_()
+    memory = _device.empty(size, dtype=torch.uint8, device=device).zero_()
     graph.memory, graph.bytes = memory.data_ptr(), size
     _workspace = _device.lend_workspace(context, needs.workspace, device)
     _native.plan(context, edges, graph)
@@ -69,7 +69,7 @@ class _Binding:
             if tensor.dim() == 2 and tensor.stride(1) == 1 and tensor.shape[1] <= tensor.stride(0) < 2**31:
                 stride = tensor.stride(0)
             else:
-                tensor = _device.empty(tensor.shape, tensor.dtype, self.device).copy_(tensor)
+                tensor = _device.empty_like(tensor).copy_(tensor)
                 self.held.append(tensor)
         return tensor.data_ptr() or self.somewhere, stride, PRECISIONS[tensor.dtype]
 
@@ -89,8 +89,9 @@ def attend(call: Call, clear_saved: bool = False) -> tuple[Tensor, Tensor, Tenso
     call.validate(operands)
     device = call.values.device
     output_shape, weight_shape, dtype, saved_bytes = call.result_layout(operands)
-    output, weights = _device.empty(output_shape, dtype, device), _device.empty(weight_shape, dtype, device)
-    saved = _device.empty((saved_bytes,), torch.uint8, device)
+    output = _device.empty(*output_shape, dtype=dtype, device=device)
+    weights = _device.empty(*weight_shape, dtype=dtype, device=device)
+    saved = _device.empty(saved_bytes, dtype=torch.uint8, device=device)
     if dtype == torch.float64:
         _float64.attend(call, operands, output, weights)
         return output, weights, saved
@@ -107,8 +108,7 @@ def attend_backward(
 ) -> list[Tensor]:
     """The gradients of the operands that are `wanted`."""
     operands = call.operands()
-    device = call.values.device
-    results = {name: _device.empty(operands[name].shape, operands[name].dtype, device) for name in wanted}
+    results = {name: _device.empty_like(operands[name]) for name in wanted}
     if call.values.dtype == torch.float64:
         _float64.attend_backward(call, operands, output_gradient, weight_gradient, results)
         return list(results.values())

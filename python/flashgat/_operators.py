@@ -30,7 +30,7 @@ def is_eager(tensor: Tensor) -> bool:
     return (
         not torch.compiler.is_compiling()
         and type(tensor) is Tensor
-        and not (tensor.is_meta or torch.overrides.has_torch_function((tensor,)) or torch.jit.is_tracing())  # type: ignore[attr-defined]
+        and not (tensor.is_meta or torch.overrides.has_torch_function((tensor,)) or torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
     )
 
 
@@ -133,5 +133,5 @@ class _EagerAttend(torch.autograd.Function):
 
 def attend(call: Call, eager: bool) -> tuple[Tensor, Tensor]:
     """The output, and the weights if the call asks for them."""
-    output, weights, _ = _EagerAttend.apply(*call) if eager else _attend(*call)
+    output, weights, _ = _EagerAttend.apply(*call) if eager else _attend(*call)  # type: ignore[no-untyped-call]
     return output, weights

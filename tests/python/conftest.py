@@ -8,19 +8,16 @@ def pytest_report_header():
     return f"torch {torch.__version__}"
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    wanted = os.environ.get("FLASHGAT_TEST_DEVICE")
-    if request.param == "cuda" and wanted != "cuda" and not torch.cuda.is_available():
-        pytest.skip("torch has no GPU here")
-    return torch.device(request.param)
-
-
 @pytest.fixture
 def cuda():
-    if os.environ.get("FLASHGAT_TEST_DEVICE") != "cuda" and not torch.cuda.is_available():
+    if "FLASHGAT_REQUIRE_CUDA" not in os.environ and not torch.cuda.is_available():
         pytest.skip("torch has no GPU here")
     return torch.device("cuda")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("cuda") if request.param == "cuda" else torch.device("cpu")
 
 
 @pytest.fixture(params=["GATConv", "GATv2Conv"])

@@ -1,6 +1,8 @@
+import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,6 +12,17 @@ import flashgat
 
 def pyg():
     return pytest.importorskip("torch_geometric")
+
+
+def shared_folder():
+    shared = Path(os.environ.get("FLASHGAT_SHARED_DIR", Path(__file__).resolve().parents[3] / "shared"))
+    if not (shared / "golden").is_dir():
+        pytest.skip(f"no real data in {shared}; set FLASHGAT_SHARED_DIR")
+    return shared
+
+
+def cora():
+    return pyg().io.read_planetoid_data(str(shared_folder() / "data/planetoid"), "cora")
 
 
 def twins(kind, *arguments, device="cpu", **options):

@@ -3,6 +3,7 @@
 import gc
 import os
 import resource
+from pathlib import Path
 
 import pytest
 import torch
@@ -161,7 +162,7 @@ def test_fresh_graphs_leak_nothing(device):
 
     def memory():
         gc.collect()
-        resident = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()  # noqa: PTH123, SIM115
+        resident = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
         return resident + (torch.cuda.memory_allocated() if device.type == "cuda" else 0), len(gc.get_objects())
 
     for step in range(10_000):

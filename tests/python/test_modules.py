@@ -3,13 +3,13 @@
 import copy
 import inspect
 import io
-import os
 import pickle
+import re
 from pathlib import Path
 
 import pytest
 import torch
-from support import assert_all_near, assert_near, gradients, pyg, random_graph, run_python, twins
+from support import assert_all_near, assert_near, cora, gradients, pyg, random_graph, run_python, shared_folder, twins
 
 import flashgat
 
@@ -149,11 +149,8 @@ def test_a_graph_can_be_differentiated_twice_over(device, kind):
 
 
 def test_the_papers_own_model_gives_its_logits(device):
-    shared = Path(os.environ.get("FLASHGAT_SHARED_DIR", Path(__file__).parents[3] / "shared"))
-    if not (shared / "golden").is_dir():
-        pytest.skip(f"no real data in {shared}")
+    shared, data = shared_folder(), cora().to(device)
     numpy, tensors = pytest.importorskip("numpy"), pytest.importorskip("safetensors.torch")
-    data = pyg().io.read_planetoid_data(str(shared / "data/planetoid"), "cora").to(device)
     model = torch.nn.ModuleDict(
         {
             "conv1": flashgat.GATConv(1433, 8, heads=8, score_bias=True),
@@ -226,3 +223,12 @@ def test_works_without_pyg():
             print(error)
     """)
     assert printed == "[[15.0], [0.0]]\naggr='max' needs torch_geometric to be installed\n"
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    pyg()
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).resolve().parents[2] / "docs/python.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(example, {})
+    assert (tmp_path / "model.safetensors").exists()
