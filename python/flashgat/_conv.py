@@ -1,6 +1,8 @@
 """What the two layers share: all that follows their projections."""
 
+import operator
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -9,7 +11,7 @@ from torch import Tensor, nn
 from . import _operators
 from ._call import Call, Layout
 from ._edges import Adjacency, Edges, FillValue, loop_fill, read_edges
-from ._linear import Linear, linear
+from ._linear import Linear, is_linear, linear
 from ._message_passing import MessagePassing
 
 Channels = int | tuple[int, int]
@@ -54,16 +56,23 @@ class AttentionConv(MessagePassing):
         options: dict[str, Any],
     ) -> None:
         super().__init__(**options)
-        self.in_channels = in_channels
-        self.out_channels = out_channels
-        self.heads = heads
-        self.concat = concat
-        self.negative_slope = negative_slope
-        self.dropout = dropout
-        self.add_self_loops = add_self_loops
-        self.edge_dim = edge_dim
-        self.fill_value = fill_value
-        self.residual = residual
+        # NumPy's scalars, as a search over settings gives, would upset the compiler.
+        self.in_channels: Channels = (
+            (operator.index(in_channels[0]), operator.index(in_channels[1]))
+            if isinstance(in_channels, Sequence)
+            else operator.index(in_channels)
+        )
+        self.out_channels = operator.index(out_channels)
+        self.heads = operator.index(heads)
+        self.concat = bool(concat)
+        self.negative_slope = float(negative_slope)
+        self.dropout = float(dropout)
+        self.add_self_loops = bool(add_self_loops)
+        self.edge_dim = None if edge_dim is None else operator.index(edge_dim)
+        self.fill_value = (
+            fill_value if fill_value is None or isinstance(fill_value, str | Tensor) else float(fill_value)
+        )
+        self.residual = bool(residual)
 
     def _add_last_parameters(self, bias: bool) -> None:
         """Those that PyG makes after the rest. The order decides the random draws, and an optimiser's state."""
@@ -98,14 +107,18 @@ class AttentionConv(MessagePassing):
         source, target = ends
         values = source.rows
         assert values is not None
+        _operators.refuse_unsupported_modes()
         eager = _operators.is_eager(values)
+        if size is None and target.rows is None and not self.add_self_loops and hasattr(edge_index, "sparse_size"):
+            size = edge_index.sparse_size()  # PyG's EdgeIndex knows its targets.
         edges, edge_attr = read_edges(edge_index, edge_attr, self.flow == "target_to_source", eager)
         num_sources, num_targets = values.shape[0], self._count_targets(values.shape[0], target.rows, edges, size)
         num_loops = min(num_sources, num_targets) if self.add_self_loops else None
         edge_attr, edge_weight = self._edge_operands(edge_attr)
         # PyG returns them for False too.
         returns_weights, needs_messages = isinstance(return_attention_weights, bool), self._needs_messages()
-        with_weights, training = returns_weights or needs_messages, torch.is_grad_enabled()
+        with_weights = returns_weights or needs_messages
+        training = torch.is_grad_enabled() and not (eager and torch.is_inference_mode_enabled())
         edge_ids = with_weights or edge_attr is not None or self.dropout > 0
         plan = edges.plan(Layout(edges.flipped, num_sources, num_targets, self.add_self_loops, edge_ids), training)
         fill, fill_value, loop_features = 0, 0.0, None
@@ -143,7 +156,7 @@ class AttentionConv(MessagePassing):
             with_weights,
             training,
         )
-        output, weights = _operators.attend(call, eager)
+        output, weights = _operators.attend(call)
         if not with_weights:
             return output
         index, weights = edges.with_loops(weights, num_loops)
@@ -178,11 +191,13 @@ class AttentionConv(MessagePassing):
         if not edge_attr.is_floating_point():
             raise TypeError(f"edge_attr must be floating-point, not {edge_attr.dtype}")
         rows = edge_attr.unsqueeze(1) if edge_attr.dim() == 1 else edge_attr
-        if rows.dim() != 2 or (self.edge_dim != rows.shape[1] and self.edge_dim != -1):
+        if rows.dim() != 2 or 0 < (self.edge_dim or 0) != rows.shape[1]:
             raise ValueError(
                 f"edge_attr has {rows.shape[1:].numel()} features an edge, but edge_dim is {self.edge_dim}"
             )
-        # Calling the module, not reading its weight, lets it be lazy, pruned or wrapped.
+        if not is_linear(self.lin_edge) or self.lin_edge.bias is not None:
+            raise TypeError("lin_edge must be a linear layer without a bias, as it is applied inside the kernels")
+        # Calling the module, not reading its weight, lets it be lazy or pruned.
         return rows, self.lin_edge(torch.eye(rows.shape[1], dtype=rows.dtype, device=rows.device))
 
     def _draw_seed(self, values: Tensor) -> Tensor | None:

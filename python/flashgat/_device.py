@@ -49,6 +49,8 @@ def context_on(device: torch.device) -> _native.Context:
     place = (None if on_cpu else device.index, threads)
     context = _contexts.by_place.get(place)
     if context is None:
+        if is_capturing(device):
+            raise RuntimeError("before capturing a CUDA graph, make the same calls once, any backward pass included")
         context = _contexts.by_place[place] = _native.Context(*place)
         if threads > 1:
             _went_parallel.set()
@@ -57,10 +59,10 @@ def context_on(device: torch.device) -> _native.Context:
     return context
 
 
-def is_capturing(tensor: Tensor) -> bool:
-    if not tensor.is_cuda:
+def is_capturing(device: torch.device) -> bool:
+    if device.type != "cuda":
         return False
-    with torch.cuda.device(tensor.device):
+    with torch.cuda.device(device):
         return torch.cuda.is_current_stream_capturing()
 
 

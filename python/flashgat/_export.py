@@ -25,35 +25,40 @@ def export(model: nn.Module, path: str | os.PathLike[str], class_names: Sequence
     The file must match the model to 1e-4 on a random graph. If not, this raises ValueError and `path` is left alone.
     """
     model = getattr(model, "_orig_mod", model)  # Within torch.compile's wrapper.
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return export(model.module, path, class_names)
+    if isinstance(class_names, str):
+        raise TypeError("class_names must be a list of names, not one string")
     if any(map(nn.parameter.is_lazy, model.parameters())):
         raise ValueError("the model has lazy parameters, which are not made until it is first called")
-    target = Path(path).resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+    target, check = Path(path).resolve(), trace_stack(model)
+    with tempfile.TemporaryDirectory(dir=target.parent.resolve(strict=True)) as folder:
         draft = Path(folder, target.name)
-        _write(trace_stack(model, seed=0), class_names, draft)
-        check = trace_stack(model, seed=1)
+        _write(check, class_names, draft)
         error = float((_predict(draft, check) - check.logits).norm() / check.logits.norm().clamp(min=1e-30))
         if not error <= _TOLERANCE:
             raise ValueError(
                 f"the file's logits would differ from the model's by {error:.2g} of their size. "
-                "Does the model change its edges, or a layer do more than its class does?"
+                "Does a layer do more than its class does?"
             )
         draft.replace(target)
 
 
 def _write(stack: Stack, class_names: Sequence[str], path: Path) -> None:
-    loops = {bool(layer.add_self_loops) for layer, _, _ in stack.layers if hasattr(layer, "add_self_loops")}
+    loops = {
+        bool(layer.add_self_loops) for layer in (step.layer for step in stack.steps) if hasattr(layer, "add_self_loops")
+    }
     if len(loops) != 1:
         raise ValueError("a model file needs attention layers, which must agree on add_self_loops")
     entries: list[Entry] = []
     prefixes: list[bytes] = []
     tensors: dict[bytes, Tensor] = {}
-    for layer, name, activation in stack.layers:
-        entry, own = describe(layer, entries[-1] if entries else {"concat": False})
-        entries.append(entry | {"activation": activation})
+    for step in stack.steps:
+        entry, own = describe(step.layer, entries[-1] if entries else {"concat": False}, step.has_edge_features)
+        entries.append(entry | {"activation": step.activation})
         # A module may run more than once.
-        prefixes.append(f"{name} (layer {len(entries)}) ".encode())
-        tensors |= {prefixes[-1] + key.encode(): own[key].to("cpu", torch.float32).contiguous() for key in own}
+        prefixes.append(f"{step.name} (layer {len(entries)}) ".encode())
+        tensors |= {prefixes[-1] + key.encode(): own[key].detach().to("cpu", torch.float32).contiguous() for key in own}
     architecture = {
         "inputs": stack.sample.x.shape[1],
         "negative_slope": 0.2,
@@ -85,7 +90,7 @@ def _predict(path: Path, stack: Stack) -> Tensor:
     edges = _kernels.edges_of(edge_index, False, len(x), 0)
     edges.bipartite = False
     prediction = _native.Prediction(edges, (x.data_ptr(),), (logits.data_ptr(),))
-    if edge_attr is not None and any(getattr(layer, "lin_edge", None) for layer, _, _ in stack.layers):
+    if edge_attr is not None and any(step.has_edge_features for step in stack.steps):
         prediction.edge_features.data = edge_attr.data_ptr()
     context, model = _native.Context(), ctypes.c_void_p()
     _native.model_load(context, os.fsencode(path), 0, model)

@@ -25,7 +25,7 @@ class _HostCall:
             setattr(self.call.inputs, name, self.given(tensor))
 
     def given(self, tensor: Tensor) -> tuple[int, int]:
-        self.copies.append(tensor.cpu().contiguous())
+        self.copies.append(torch.empty(tensor.shape, dtype=torch.float64, device="cpu").copy_(tensor))
         return self.copies[-1].data_ptr(), tensor.numel()
 
     def result(self, tensor: Tensor) -> tuple[int, int]:

@@ -37,12 +37,12 @@ class GATConv(AttentionConv):
             *(edge_dim, fill_value, residual, kwargs),
         )
         self.score_bias = score_bias
-        width = heads * out_channels
+        width = self.heads * self.out_channels
         self.lin = self.lin_src = self.lin_dst = None
-        if isinstance(in_channels, int):
-            self.lin = linear(in_channels, width)
+        if isinstance(self.in_channels, int):
+            self.lin = linear(self.in_channels, width)
         else:
-            self.lin_src, self.lin_dst = linear(in_channels[0], width), linear(in_channels[1], width)
+            self.lin_src, self.lin_dst = (linear(inputs, width) for inputs in self.in_channels)
         self.att_src = nn.Parameter(torch.empty(1, heads, out_channels))
         self.att_dst = nn.Parameter(torch.empty(1, heads, out_channels))
         self.att_edge = None if edge_dim is None else nn.Parameter(torch.empty(1, heads, out_channels))

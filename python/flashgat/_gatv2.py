@@ -34,10 +34,10 @@ class GATv2Conv(AttentionConv):
             *(in_channels, out_channels, heads, concat, negative_slope, dropout, add_self_loops),
             *(edge_dim, fill_value, residual, kwargs),
         )
-        self.share_weights = share_weights
-        first, second = (in_channels, in_channels) if isinstance(in_channels, int) else in_channels
-        self.lin_l = linear(first, heads * out_channels, bias)
-        self.lin_r = self.lin_l if share_weights else linear(second, heads * out_channels, bias)
+        self.share_weights = bool(share_weights)
+        first, second = (self.in_channels,) * 2 if isinstance(self.in_channels, int) else self.in_channels
+        self.lin_l = linear(first, self.heads * self.out_channels, bias)
+        self.lin_r = self.lin_l if share_weights else linear(second, self.heads * self.out_channels, bias)
         self.att = nn.Parameter(torch.empty(1, heads, out_channels))
         self._add_last_parameters(bias)
         self.reset_parameters()

@@ -9,7 +9,7 @@ from . import _device, _kernels
 from ._call import Layout
 
 _MAX_EDGES = 2**31 - 2**16  # The library would refuse more too, but only once they had been copied.
-_MAX_PLANS = 4
+_MAX_PLANS = 16
 _MAX_SNAPSHOTS = 64
 
 
@@ -23,7 +23,7 @@ def checked_edges(edge_index: object) -> Tensor:
         raise ValueError(f"edge_index must be dense and of shape [2, edges], not {list(edge_index.shape)}")
     if edge_index.dtype not in (torch.int64, torch.int32):
         raise ValueError(f"edge_index must be int64 or int32, not {edge_index.dtype}")
-    if edge_index.shape[1] > _MAX_EDGES:
+    if not torch.compiler.is_compiling() and edge_index.shape[1] > _MAX_EDGES:
         raise ValueError(f"too many edges: the limit is {_MAX_EDGES}, counting added loops")
     # PyG's EdgeIndex wraps a plain tensor.
     return edge_index.as_tensor() if hasattr(edge_index, "as_tensor") else edge_index
@@ -32,12 +32,13 @@ def checked_edges(edge_index: object) -> Tensor:
 class Graph:
     """An immutable copy of an `edge_index`, to give the layers in its place.
 
-    It is sorted when a layer first uses it, and never again.
+    It is sorted when a layer first uses it, and keeps the result.
     """
 
     def __init__(self, edge_index: Tensor) -> None:
         self._edges = checked_edges(edge_index).clone(memory_format=torch.contiguous_format)
         self._plans: dict[Layout, tuple[Tensor, bool]] = {}
+        self._captured: dict[int, Tensor] = {}  # Plans that a CUDA graph reads, which must outlast their replacements.
 
     @property
     def edge_index(self) -> Tensor:
@@ -66,11 +67,13 @@ class Graph:
         plan, has_backward = self._plans.get(layout, (None, False))
         if plan is None or backward > has_backward:
             plan = _kernels.plan(self._edges, layout, backward)
-            if _device.is_capturing(plan):
+            if _device.is_capturing(plan.device):
                 return plan  # It is not filled in until the replay.
             if len(self._plans) >= _MAX_PLANS:
                 self._plans.clear()
             self._plans[layout] = (plan, backward)
+        elif _device.is_capturing(plan.device):
+            self._captured[id(plan)] = plan
         elif plan.is_cuda:
             plan.record_stream(torch.cuda.current_stream(plan.device))
         return plan
@@ -81,7 +84,7 @@ _snapshots: dict[int, tuple["weakref.ref[Tensor]", Graph]] = {}
 
 def snapshot(owner: Tensor, edge_index: Tensor) -> Graph:
     """A Graph of these edges: the one from an earlier call, while their `owner` lives and they are still the same."""
-    if _device.is_capturing(edge_index):
+    if _device.is_capturing(edge_index.device):
         return Graph(edge_index)
     key = id(owner)
     _, graph = _snapshots.pop(key, (None, None))

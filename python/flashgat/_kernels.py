@@ -8,6 +8,8 @@ from torch import Tensor
 from . import _device, _float64, _native
 from ._call import PRECISIONS, Call, Layout
 
+_MAX_STRIDE = 1 << 30
+
 
 def edges_of(edge_index: Tensor, flipped: bool, num_sources: int, num_targets: int) -> _native.Edges:
     """A view of contiguous 32-bit or 64-bit edges, whose first row holds the targets if they are `flipped`."""
@@ -28,7 +30,7 @@ def plan(edge_index: Tensor, layout: Layout, backward: bool) -> Tensor:
     graph.memory, graph.bytes = memory.data_ptr(), size
     _workspace = _device.lend_workspace(context, needs.workspace, device)
     _native.plan(context, edges, graph)
-    if memory.is_cuda and not _device.is_capturing(memory):
+    if memory.is_cuda and not _device.is_capturing(device):
         _native.check(context)
     return memory
 
@@ -64,14 +66,18 @@ class _Binding:
             setattr(inputs, name, self.rows(tensor))
 
     def rows(self, tensor: Tensor) -> tuple[int, int, int]:
+        if tensor.numel() == 0:
+            return self.somewhere, 0, PRECISIONS[tensor.dtype]
         stride = 0
-        if not tensor.is_contiguous():
-            if tensor.dim() == 2 and tensor.stride(1) == 1 and tensor.shape[1] <= tensor.stride(0) < 2**31:
-                stride = tensor.stride(0)
-            else:
-                tensor = _device.empty_like(tensor).copy_(tensor)
-                self.held.append(tensor)
-        return tensor.data_ptr() or self.somewhere, stride, PRECISIONS[tensor.dtype]
+        # torch leaves some zeros and negations unwritten.
+        usable = tensor.data_ptr() != 0 and not tensor.is_neg()
+        if usable and not tensor.is_contiguous():
+            stride = tensor.stride(0)
+            usable = tensor.dim() == 2 and tensor.stride(1) == 1 and tensor.shape[1] <= stride < _MAX_STRIDE
+        if not usable:
+            tensor, stride = _device.empty_like(tensor).copy_(tensor), 0
+            self.held.append(tensor)
+        return tensor.data_ptr(), stride, PRECISIONS[tensor.dtype]
 
     def run(self, gradients: _native.AttentionGradients | None) -> None:
         needs = _native.MemoryNeeds()

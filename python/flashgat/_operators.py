@@ -12,10 +12,12 @@ from torch import Tensor
 
 from . import _kernels
 from ._call import OPERAND_FIELDS, OPERANDS, Call, Layout
-from ._graph import snapshot
+from ._graph import checked_edges, snapshot
 
 Results = tuple[Tensor, Tensor, Tensor]
 
+_is_tracing = getattr(torch.jit, "is_tracing", bool)  # torch is removing TorchScript.
+_PLAIN = (Tensor, torch.nn.Parameter)
 _RESIDUAL = Call._fields.index("residual")
 
 
@@ -25,13 +27,20 @@ def _schema_of(fields: type) -> str:
     return ", ".join(f"{'SymInt' if name.startswith('num_') else types[kind]} {name}" for name, kind in hints)
 
 
-def is_eager(tensor: Tensor) -> bool:
-    """Whether the tensor has real memory, and nothing is recording what is done with it."""
-    return (
-        not torch.compiler.is_compiling()
-        and type(tensor) is Tensor
-        and not (tensor.is_meta or torch.overrides.has_torch_function((tensor,)) or torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
-    )
+def is_eager(*arguments: object) -> bool:
+    """Whether the tensors among these are ordinary ones with memory, and nothing is recording their operations."""
+    if torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack():
+        return False
+    return all(type(each) in _PLAIN and not each.is_meta for each in arguments if isinstance(each, Tensor))
+
+
+def refuse_unsupported_modes() -> None:
+    if torch.compiler.is_compiling():
+        return
+    if torch._C._are_functorch_transforms_active():
+        raise NotImplementedError("flashgat's layers do not work under torch.func's transforms")
+    if _is_tracing():
+        raise NotImplementedError("flashgat's layers do not work with TorchScript; use torch.export or flashgat.export")
 
 
 @torch.library.custom_op(
@@ -39,6 +48,9 @@ def is_eager(tensor: Tensor) -> bool:
 )
 def plan(edge_index: Tensor, backward: bool, *arguments: Any) -> Tensor:
     layout = Layout(*arguments)
+    if edge_index.is_cuda:
+        # The compiler's CUDA graphs forbid an operator to keep memory, and planning on a GPU costs little.
+        return _kernels.plan(checked_edges(edge_index).contiguous(), layout, backward)
     kept = snapshot(edge_index, edge_index)._plan(layout, backward)
     # A compiler may reuse the result's memory. A plan for the forward pass is the start of one for both.
     return kept[: layout.plan_bytes(edge_index, backward)].clone()
@@ -86,8 +98,9 @@ def _(_saved: Tensor, _output: Tensor, _weights: Tensor | None, wanted: str, *ar
 
 
 def _keep(ctx: Any, inputs: Sequence[Any], output: Results) -> None:
-    ctx.save_for_backward(output[2], *inputs[:_RESIDUAL])
-    ctx.options = inputs[_RESIDUAL + 1 :]
+    ctx.options, ctx.training = inputs[_RESIDUAL + 1 :], inputs[-1]
+    if ctx.training:
+        ctx.save_for_backward(output[2], *inputs[:_RESIDUAL])
     ctx.set_materialize_grads(False)
 
 
@@ -97,6 +110,8 @@ def _differentiate(
     weight_gradient: Tensor | None,
     _saved: Tensor | None,
 ) -> tuple[Tensor | None, ...]:
+    if not ctx.training:
+        raise RuntimeError("this call was traced with gradients off, so it kept nothing for a backward pass")
     saved, *tensors = ctx.saved_tensors
     call = Call._make((*tensors, None, *ctx.options))
     if output_gradient is None:
@@ -105,7 +120,7 @@ def _differentiate(
         weight_gradient = None
     needed = ctx.needs_input_grad
     wanted = [name for name, need in zip(OPERANDS[:-1], needed[OPERAND_FIELDS], strict=False) if need]
-    if is_eager(output_gradient) and not torch.is_grad_enabled():
+    if is_eager(output_gradient, weight_gradient, *tensors) and not torch.is_grad_enabled():
         results = _kernels.attend_backward(call, saved, output_gradient, weight_gradient, wanted)
     else:
         results = _attend_backward(saved, output_gradient, weight_gradient, " ".join(wanted), *call) if wanted else []
@@ -121,17 +136,25 @@ _attend.register_autograd(_differentiate, setup_context=_keep)
 _attend_backward.register_autograd(_refuse_second_derivative)
 
 
-class _EagerAttend(torch.autograd.Function):
+class _Attend(torch.autograd.Function):
+    """For all but the compiler. The operator alone would drop forward-mode tangents without a word."""
+
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Results:
-        results = _kernels.attend(Call._make(arguments))
+        eager = is_eager(*arguments[OPERAND_FIELDS])
+        results: Results = _kernels.attend(Call._make(arguments)) if eager else _attend(*arguments)
         _keep(ctx, arguments, results)
         return results
 
     backward = staticmethod(_differentiate)
 
+    @staticmethod
+    def jvp(ctx: Any, *_tangents: Any) -> NoReturn:
+        raise NotImplementedError("flashgat's layers have no forward-mode derivative")
 
-def attend(call: Call, eager: bool) -> tuple[Tensor, Tensor]:
+
+def attend(call: Call) -> tuple[Tensor, Tensor]:
     """The output, and the weights if the call asks for them."""
-    output, weights, _ = _EagerAttend.apply(*call) if eager else _attend(*call)  # type: ignore[no-untyped-call]
+    run: Any = _attend if torch.compiler.is_compiling() else _Attend.apply
+    output, weights, _ = run(*call)
     return output, weights

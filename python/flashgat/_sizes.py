@@ -38,8 +38,14 @@ def _probe(size: Callable[[int, int, int], int]) -> Bound:
 
 
 @functools.cache
+def _context(cuda_index: int | None) -> _native.Context:
+    """Only ever asked for sizes, which any thread may do, and during a capture too."""
+    return _native.Context(cuda_index)
+
+
+@functools.cache
 def plan_bound(cuda_index: int | None, self_loops: bool, edge_ids: bool, backward: bool) -> Bound:
-    context, needs = _native.Context(cuda_index), _native.MemoryNeeds()
+    context, needs = _context(cuda_index), _native.MemoryNeeds()
 
     def size(num_sources: int, num_targets: int, num_edges: int) -> int:
         edges = _native.Edges(num_edges=num_edges, num_nodes=num_sources, bipartite=True, num_targets=num_targets)
@@ -54,7 +60,7 @@ def saved_bound(
     operands: tuple[str, ...], heads: int, channels: int, edge_width: int, self_loops: bool, with_weights: bool
 ) -> Bound:
     """For a training call that has those operands. Every device saves the same."""
-    context, needs = _native.Context(), _native.MemoryNeeds()
+    context, needs = _context(None), _native.MemoryNeeds()
     call = _native.AttentionCall(heads, channels, output=(_PRESENT,), edge_width=edge_width, training=True)
     call.weights.data = _PRESENT if with_weights else None
     for name in operands:

@@ -58,11 +58,10 @@ def repository(tmp_path):
 def check_environment(folder):
     torch.save(cora().to_dict(), folder / "cora.pt")
     result = json.loads(run(folder / "venv/bin/python", "-c", TRAIN, cwd=folder))
-    command = json.loads(run(folder / "venv/bin/flashgat", "train", "cora", "--json", cwd=folder))
-    print(
-        f"torch {result['torch']}: accuracy {result['accuracy']:.3f}, and {command['runs'][0]['test_accuracy']:.3f} by the command"
-    )
-    assert min(result["accuracy"], command["runs"][0]["test_accuracy"]) > 0.79
+    (command,) = json.loads(run(folder / "venv/bin/flashgat", "train", "cora", "--json", cwd=folder))["runs"]
+    accuracies = result["accuracy"], command["test_accuracy"]
+    print(f"torch {result['torch']}: Python and the command score {accuracies}")
+    assert min(accuracies) > 0.79
     assert any(path.startswith(str(folder / "venv")) and "libflashgat" in path for path in result["loaded"])
     return result
 
@@ -72,17 +71,8 @@ def test_a_wheel_runs_beside_a_torch_without_cuda(tmp_path, repository):
     if base is None:
         if shutil.which("micromamba") is None:
             pytest.skip("PyPI has no CPU-only torch; install micromamba, or set FLASHGAT_CPU_TORCH_PYTHON")
-        run(
-            "micromamba",
-            "create",
-            "-y",
-            "-p",
-            tmp_path / "base",
-            "-c",
-            "conda-forge",
-            "python=3.10",
-            "pytorch=2.6=cpu*",
-        )
+        packages = "python=3.10", "pip", "pytorch=2.6=cpu*"
+        run("micromamba", "create", "-y", "-p", tmp_path / "base", "-c", "conda-forge", *packages)
         base = tmp_path / "base/bin/python"
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
     (wheel,) = tmp_path.glob("flashgat-*-py3-none-*.whl")

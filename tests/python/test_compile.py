@@ -1,8 +1,11 @@
 """The registered operators, under opcheck, torch.compile and the other tracers."""
 
+import contextlib
+
 import pytest
 import torch
 from support import assert_all_near, assert_near, gradients, random_graph
+from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import flashgat
@@ -45,13 +48,12 @@ def fresh_compiler():
 def test_opcheck(device, variant, dtype):
     layer, (x, edge_index, edge_attr) = make(variant, device, dropout=0.3)
     edge_attr = None if edge_attr is None else edge_attr.to(dtype)
-    # A mode on torch functions makes the layer go through the dispatcher.
-    with torch.device(device), Recorder() as recorder:
+    with Recorder() as recorder:
         result = layer.to(dtype)(
             x.to(dtype), edge_index, edge_attr, return_attention_weights=variant != "plain" or None
         )
         loss = result.sum() if variant == "plain" else result[0].sum() + result[1][1].square().sum()
-        torch.autograd.grad(loss, list(layer.parameters()), create_graph=True)
+        torch.autograd.grad(loss, list(layer.parameters()))
     assert [function.__name__ for function, _ in recorder.calls] == [
         f"{name}.default" for name in ("plan", "attend", "attend_backward")
     ]
@@ -82,6 +84,7 @@ def test_one_whole_graph_serves_any_size(device, variant, backend):
                 assert_all_near(*results, 1e-5)
 
 
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)  # Implied by fullgraph in later versions.
 def test_compiles_weights_dropout_graphs_and_lazy_layers(device, kind):
     layer = getattr(flashgat, kind)(-1, 4, heads=2, dropout=0.5).to(device)
     x, edge_index = random_graph(device=device)
@@ -108,7 +111,40 @@ def test_compiled_inference_follows_training_and_names_bad_edges(device):
 
 def test_torch_export_and_meta_tensors(device):
     layer, inputs = make("everything", device)
-    program = torch.export.export(layer, inputs).module()
-    _, others = make("everything", device)
+    nodes, edges = torch.export.Dim("nodes"), torch.export.Dim("edges")
+    program = torch.export.export(layer, inputs, dynamic_shapes=({0: nodes}, {1: edges}, {0: edges})).module()
+    _, others = make("everything", device, 50, 70)
     assert_near(program(*others), layer(*others), 1e-6)
     assert layer.to("meta")(*(tensor.to("meta") for tensor in inputs)).shape == (30, 3)
+
+
+def test_numpys_scalars_are_taken_as_numbers(kind):
+    numpy = pytest.importorskip("numpy")
+    options = {"dropout": numpy.float64(0.5), "add_self_loops": numpy.True_, "negative_slope": numpy.float32(0.1)}
+    layer, graph = getattr(flashgat, kind)(*numpy.array([5, 4, 2]), **options).eval(), random_graph()
+    assert_near(torch.compile(layer, fullgraph=True, backend="aot_eager")(*graph), layer(*graph), 1e-6)
+
+
+def test_the_compilers_cuda_graphs(cuda):
+    layer, _ = make("everything", cuda)
+    compiled = torch.compile(layer, fullgraph=True, mode="reduce-overhead")
+    for _ in range(4):
+        _, inputs = make("everything", cuda)
+        results = []
+        for call in (layer, compiled):
+            output = call(*inputs)
+            results.append([each.clone() for each in (output, *gradients(layer, output))])
+        assert_all_near(*results, 1e-5)
+
+
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, Recorder, lambda: torch.device("cpu")])
+def test_what_is_not_supported_says_so(mode):
+    layer, (x, edge_index, _) = make("plain", "cpu")
+    with mode():
+        with pytest.raises(NotImplementedError, match=r"torch\.func"):
+            torch.func.jacfwd(layer)(x, edge_index)
+        with pytest.raises(NotImplementedError, match="forward-mode"), forward_ad.dual_level():
+            layer(forward_ad.make_dual(x, x), edge_index)
+    if hasattr(torch.jit, "trace"):
+        with pytest.raises(NotImplementedError, match="TorchScript"):
+            torch.jit.trace(layer, (x, edge_index))

@@ -8,6 +8,7 @@ import torch
 from support import assert_near, pyg, random_graph
 from torch import nn
 from torch.nn import functional
+from torch.nn.utils import prune
 
 import flashgat
 
@@ -36,8 +37,8 @@ class Tutorial(nn.Module):
         self.conv1, self.conv2 = flashgat.GATConv(5, 4, heads=2, score_bias=True), flashgat.GATConv(8, 3, **last)
         self.between, self.edit, self.before, self.after = between, edit, before, after
 
-    def forward(self, data):
-        hidden = self.between(self.conv1(self.before(data.x), data.edge_index))
+    def forward(self, data, verbose=False):
+        hidden = self.between(self.conv1(self.before(data["x"]), data.edge_index))
         return self.after(self.conv2(hidden, self.edit(data.edge_index)))
 
 
@@ -91,7 +92,10 @@ def test_a_model_of_data_that_ends_in_a_softmax(tmp_path):
         ({"between": functional.leaky_relu}, "between conv1 and conv2"),
         ({"before": functional.normalize}, "changes x before conv1"),
         ({"after": lambda x: x.mean(0)}, "after conv2"),
-        ({"edit": lambda edges: edges.flip(0)}, "would differ"),
+        ({"edit": lambda edges: edges.flip(0)}, "changes edge_index before conv2"),
+        ({"between": functional.relu6}, "between conv1 and conv2"),
+        ({"before": lambda x: x.clamp(-10, 10)}, "changes x before conv1"),
+        ({"after": lambda x: x.clamp(-50, 50)}, "after conv2"),
         ({"add_self_loops": False}, "add_self_loops"),
         ({"flow": "target_to_source"}, "flow"),
     ],
@@ -113,3 +117,22 @@ def test_bad_weights_names_and_lazy_layers_are_refused(tmp_path):
     model.conv2.bias.data[0] = torch.nan
     with pytest.raises(ValueError, match=r"conv2.*NaN"):
         flashgat.export(model, tmp_path / "model")
+
+
+def test_an_activation_is_found_even_where_the_weights_hide_it(tmp_path):
+    model = Tutorial(between=torch.relu, edge_dim=2, after=lambda x: (x, None))
+    model.conv1.bias.data += 10
+    prune.l1_unstructured(model.conv2.lin, "weight", 0.5)
+    flashgat.export(model, tmp_path / "model.safetensors")
+    x, edge_index = random_graph()
+    assert_near(predict(tmp_path, 50 * x, edge_index), model(pyg().data.Data(50 * x, edge_index))[0])
+
+
+def test_a_layer_that_does_more_than_its_class_fails_the_check(tmp_path):
+    class Doubled(flashgat.GATConv):
+        def forward(self, x, edge_index):
+            return 2 * super().forward(x, edge_index)
+
+    with pytest.raises(ValueError, match="would differ"):
+        flashgat.export(Doubled(5, 2), tmp_path / "model")
+    assert not list(tmp_path.iterdir())

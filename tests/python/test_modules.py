@@ -222,7 +222,7 @@ def test_works_without_pyg():
         except ValueError as error:
             print(error)
     """)
-    assert printed == "[[15.0], [0.0]]\naggr='max' needs torch_geometric to be installed\n"
+    assert printed == "[[15.0], [0.0]]\naggr='max' needs torch_geometric, which cannot be imported\n"
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
@@ -232,3 +232,29 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, {})
     assert (tmp_path / "model.safetensors").exists()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_tensors_that_torch_has_not_written_out(dtype):
+    layer = flashgat.GATConv(5, 64, edge_dim=1).to(dtype)
+    (x, edge_index), pairs = random_graph(), torch.randn(120, dtype=dtype.to_complex())
+    output = layer(x.to(dtype), edge_index, pairs.conj().imag)
+    assert_near(output, layer(x.to(dtype), edge_index, -pairs.imag), 0)
+    assert not any(gradient.any() for gradient in torch.autograd.grad(output.sgn().sum(), list(layer.parameters())))
+
+
+def test_inference_mode_leaves_a_graph_fit_for_training():
+    layer, graph = flashgat.GATConv(5, 4), random_graph()
+    with torch.inference_mode(), torch.enable_grad():
+        layer(*graph)
+    assert all(gradient.isfinite().all() for gradient in gradients(layer, layer(*graph)))
+
+
+def test_projections_are_pygs_kind_and_the_edges_must_stay_linear(kind):
+    layer = getattr(flashgat, kind)(5, 4, edge_dim=3)
+    assert not any(isinstance(module, torch.nn.Linear) for module in layer.modules())
+    assert (layer.lin_edge.in_channels, layer.lin_edge.out_channels) == (3, 4)
+    for module in (torch.nn.Linear(3, 4), torch.nn.Sequential(torch.nn.Linear(3, 4, bias=False), torch.nn.ReLU())):
+        layer.lin_edge = module
+        with pytest.raises(TypeError, match="lin_edge"):
+            layer(*random_graph(), torch.ones(120, 3))

@@ -114,8 +114,26 @@ def test_a_subclass_may_change_messages_but_not_scores():
     doubled, plain, graph = Doubled(5, 4), flashgat.GATConv(5, 4), random_graph()
     plain.load_state_dict(doubled.state_dict())
     assert_near(doubled(*graph), 2 * plain(*graph))
-    with pytest.raises(TypeError, match="edge_update"):
-        Rescored(5, 4)
+    plain.message = doubled.message
+    assert_near(plain(*graph), doubled(*graph))
     plain.register_edge_update_forward_hook(print)
-    with pytest.raises(RuntimeError, match="hooks on edge_update"):
-        plain(*graph)
+    for layer in (Rescored(5, 4), plain):
+        with pytest.raises(NotImplementedError, match="edge_update"):
+            layer(*graph)
+
+
+def test_an_edge_index_object_gives_the_number_of_targets():
+    x, edge_index = random_graph()
+    edges = geometric.EdgeIndex(edge_index % 8, sparse_size=(30, 8))
+    assert_same_with_either("GATConv", lambda conv: [conv(5, 4, add_self_loops=False)((x, None), edges)])
+
+
+def test_an_aggregation_may_be_changed_later(kind):
+    graph = random_graph()
+
+    def results(conv):
+        layer = conv(5, 4)
+        layer.aggr_module = geometric.nn.MaxAggregation()
+        return [layer(*graph)]
+
+    assert_same_with_either(kind, results)
