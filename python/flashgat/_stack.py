@@ -59,7 +59,7 @@ class _FirstLayerError(Exception):
 
 def _draw_rows(shape: Sequence[int], random: torch.Generator, wide: bool) -> Tensor:
     """`wide` ones span many orders of magnitude, which shows up any clipping."""
-    rows, exponents = torch.randn(2, *shape, generator=random, dtype=torch.float32, device="cpu")
+    rows, exponents = torch.randn(2, *shape, generator=random, dtype=torch.float32, device="cpu").unbind()
     return rows * torch.pow(100, exponents) if wide else rows
 
 

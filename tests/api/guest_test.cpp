@@ -99,7 +99,8 @@ TEST_P(GuestTest, KeepsMemoryFlatOverFreshGraphs) {
   std::size_t settled = 0;
   for (int seed = 0; seed < graphs; ++seed) {
     logits_of(context(), model, seed, 5 + seed % 20);
-    if (seed == 40) settled = in_use();
+    // The simulator remembers the last 4,096 frees, in the heap that is measured here.
+    if (seed == std::max(40, graphs / 10)) settled = in_use();
   }
   EXPECT_LE(in_use(), settled + 65536);
 }
