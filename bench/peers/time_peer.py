@@ -20,6 +20,7 @@ from torch import Tensor
 from torch.nn import functional
 
 LAYER_INPUTS = 128
+MAX_WARM_UPS = 3
 Step = Callable[[], object]
 
 
@@ -77,13 +78,19 @@ def measure(peer: Peer, make_step: Callable[[], Step], seconds: float) -> dict[s
             torch.cuda.synchronize()
         return time.perf_counter() - start
 
+    # A run that grows the heap pays for page faults that later ones do not.
     timed()
+    for _ in range(MAX_WARM_UPS):
+        resident = resident_bytes("VmRSS")
+        timed()
+        if resident_bytes("VmRSS") < 1.02 * resident:
+            break
     if on_gpu:
         torch.cuda.reset_peak_memory_stats()
     else:
         Path("/proc/self/clear_refs").write_text("5")
     times = [timed()]
-    # The heap takes a run or two to settle, which matters little to a slow case.
+    # A median needs three runs, unless they are very slow.
     while sum(times) < seconds * (1 if len(times) >= 3 else 8):
         times.append(timed())
     peak = torch.cuda.max_memory_allocated() if on_gpu else resident_bytes("VmHWM")

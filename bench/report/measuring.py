@@ -150,7 +150,10 @@ class Bench:
             return {}
         python = self.pythons[library]
         title, module = LIBRARIES[library]
-        environment = {"PYTHONPATH": str(self.programs.parent / "python")} if library == "flashgat" else {}
+        # Left to choose its back end, DGL says so among the results.
+        environment = {"DGLBACKEND": "pytorch"}
+        if library == "flashgat":
+            environment["PYTHONPATH"] = str(self.programs.parent / "python")
         probe = f"import importlib.metadata as m; print(m.version('{module}'))"
         version = subprocess.run([python, "-c", probe], capture_output=True, text=True, check=False).stdout.strip()
 
