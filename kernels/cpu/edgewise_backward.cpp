@@ -81,6 +81,7 @@ class EdgewiseBackward {
  private:
   /// Edges that are scored, then differentiated side by side, then summed.
   static constexpr int kBatch = 16;
+  static constexpr int kFloatBytes = sizeof(float);
   /// Each is a row of scores for every edge of a batch. A score becomes its gradient, and a mask the kept weight.
   enum Column : std::uint8_t { kScore, kKept, kDot, kMaximum, kInverseSum, kOutputDot, kColumns };
 
@@ -127,7 +128,7 @@ class EdgewiseBackward {
     float* inputs = inputs_;
     float* widened = widened_;
     const float* own_row = table(kOwnsTarget).row(node, row_of(widened, kBatch, width));
-    const int* ahead = columns_ahead(graph, width * sizeof(float), first, first + count);
+    const int* ahead = columns_ahead(graph, std::int64_t{width} * kFloatBytes, first, first + count);
     for (int edge = 0; edge < count; ++edge) {
       if (ahead != nullptr) {
         const int later_id = id_at(graph.ids, static_cast<int>(ahead - graph.columns) + edge);
@@ -135,9 +136,9 @@ class EdgewiseBackward {
         if (edge_scores != nullptr) hwy::Prefetch(row_of(edge_scores, later_id, stride));
         prefetch_row(others.data, ahead[edge], row_bytes);
         if constexpr (!kOwnsTarget) {
-          prefetch_row(tape.statistics, ahead[edge], AttentionTape::kStatistics * stride * sizeof(float));
+          prefetch_row(tape.statistics, ahead[edge], AttentionTape::kStatistics * stride * kFloatBytes);
           if (scorer.vector == nullptr) hwy::Prefetch(row_of(scorer.target_scores, ahead[edge], stride));
-          if (scorer.vector != nullptr) prefetch_row(scorer.target_rows, ahead[edge], width * sizeof(float));
+          if (scorer.vector != nullptr) prefetch_row(scorer.target_rows, ahead[edge], width * kFloatBytes);
         }
       }
       const int other = graph.columns[first + edge];
