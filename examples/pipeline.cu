@@ -49,10 +49,10 @@ void run(const char* path, int rounds) {
   const auto model = flashgat::Model::load(context, path);
   context.set_workspace(context.allocate(model.workspace_bytes(context, kMaxNodes, kMaxEdges)));
 
-  // Any device memory will do; these are only short to write.
+  // Any device memory will do; these are only short to write. Features past the live count are read, though not used.
   const flashgat::Memory blocks[] = {context.upload(std::vector<State>(1)),
                                      context.allocate(sizeof(int) * 2 * kMaxEdges),
-                                     context.allocate(sizeof(float) * kMaxNodes * model.num_features()),
+                                     context.upload(std::vector<float>(std::size_t{kMaxNodes} * model.num_features())),
                                      context.allocate(sizeof(float) * kMaxNodes * model.num_outputs())};
   auto* state = blocks[0].as<State>();
   auto* sources = blocks[1].as<int>();
