@@ -15,6 +15,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 
+/// What any backward gather is given.
+struct BackwardArgs {
+  Attention forward;
+  AttentionGradients gradients;
+};
+
 /// All that the backward gather needs of a target, as four adjacent rows of scores. The maximum and the sum stay
 /// apart because their log-sum-exp would lose digits when scores are large.
 struct TargetRecord {

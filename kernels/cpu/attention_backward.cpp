@@ -10,11 +10,6 @@ HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 namespace {
 
-struct BackwardArgs {
-  Attention forward;
-  AttentionGradients gradients;
-};
-
 /// Undoes the epilogue for targets [begin, end), and takes the dot products that need no edge.
 template <class G, class Stored>
 void target_gradients(const BackwardArgs& both, Stored* head_gradients, int begin, int end, float* bias_sums) {

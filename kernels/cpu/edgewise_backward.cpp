@@ -11,11 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace flashgat::cpu::HWY_NAMESPACE {
 namespace {
 
-struct EdgewiseArgs {
-  Attention forward;
-  AttentionGradients gradients;
-};
-
 /// With s the gradient of a score and w LeakyReLU's slope, the state is sums over a node's edges: a row of GATv2's
 /// s w; a row of a source's weight * gradient, or of a target's s LeakyReLU(input); and a row of scores of GAT's s w.
 template <class G, bool kOwnsTarget>
@@ -23,7 +18,7 @@ class EdgewiseBackward {
   using D = typename G::Channels;
 
  public:
-  using Args = EdgewiseArgs;
+  using Args = BackwardArgs;
   static int state_size(const Args& args) { return 2 * args.forward.shape.width() + args.forward.shape.score_stride(); }
 
   EdgewiseBackward(const Args& args, BlockEnd block, Scratch& scratch)
@@ -262,7 +257,7 @@ class EdgewiseBackward {
 }  // namespace
 
 void gather_gradients(CpuBackend& backend, const Attention& forward, const AttentionGradients& gradients) {
-  const EdgewiseArgs args{forward, gradients};
+  const BackwardArgs args{forward, gradients};
   const int work = 2 * edge_work(forward.shape);
   with_edgewise_geometry(forward.shape, [&]<class G>(G /*geometry*/) HWY_ATTR {
     if (forward.is_v2()) reduce_rows<EdgewiseBackward<G, true>>(backend, forward.incoming, args, work);

@@ -112,7 +112,8 @@ class AttentionConv(MessagePassing):
         if size is None and target.rows is None and not self.add_self_loops and hasattr(edge_index, "sparse_size"):
             size = edge_index.sparse_size()  # PyG's EdgeIndex knows its targets.
         edges, edge_attr = read_edges(edge_index, edge_attr, self.flow == "target_to_source", eager)
-        num_sources, num_targets = values.shape[0], self._count_targets(values.shape[0], target.rows, edges, size)
+        num_sources = values.shape[0]
+        num_targets = self._count_targets(num_sources, target.rows, edges, size)
         num_loops = min(num_sources, num_targets) if self.add_self_loops else None
         edge_attr, edge_weight = self._edge_operands(edge_attr)
         # PyG returns them for False too.

@@ -45,9 +45,7 @@ def export(model: nn.Module, path: str | os.PathLike[str], class_names: Sequence
 
 
 def _write(stack: Stack, class_names: Sequence[str], path: Path) -> None:
-    loops = {
-        bool(layer.add_self_loops) for layer in (step.layer for step in stack.steps) if hasattr(layer, "add_self_loops")
-    }
+    loops = {bool(step.layer.add_self_loops) for step in stack.steps if hasattr(step.layer, "add_self_loops")}
     if len(loops) != 1:
         raise ValueError("a model file needs attention layers, which must agree on add_self_loops")
     entries: list[Entry] = []
