@@ -25,6 +25,11 @@ void shrink(Backend& backend, Buffer<T>& buffer, std::size_t size) {
 }  // namespace
 
 Allocation Backend::allocate_bytes(std::size_t bytes) {
+  if (recycler_ == nullptr) return allocate_anew(bytes);
+  return recycler_->take(bytes, [this](std::size_t size) { return allocate_anew(size); });
+}
+
+Allocation Backend::allocate_anew(std::size_t bytes) {
   if (!allocator_.allocate) return allocate_by_default(bytes);
   Allocation memory(allocator_.allocate(bytes), allocator_.release);
   if (memory == nullptr) throw OutOfMemory(fmt::format("out of memory: the allocator refused {} bytes", bytes));
@@ -55,24 +60,26 @@ Csr Backend::with_schedule_limits(Csr matrix) const {
   return matrix;
 }
 
-CsrBuffers Backend::group_by_target(EdgeList edges) {
+CsrBuffers Backend::group_by_target(EdgeList edges, bool with_ids) {
   require_plannable(edges);
   edges.rules.sorted = true;
   const auto capacity = static_cast<int>(edges.num_candidates());
   CsrBuffers matrix{.num_rows = edges.num_targets,
                     .num_columns = edges.num_sources,
                     .offsets = zeros<int>(edges.num_targets + std::size_t{1}),
-                    .columns = zeros<int>(capacity)};
+                    .columns = zeros<int>(capacity),
+                    .ids = zeros<int>(with_ids ? capacity : 0)};
   {
     const Buffer<EdgeFault> fault = zeros<EdgeFault>(1);
     const Buffer<char> scratch = allocate<char>(plan_scratch_bytes(capacity));
     sort_edges({.edges = edges,
-                .matrix = {matrix.offsets.data(), matrix.columns.data()},
+                .matrix = {matrix.offsets.data(), matrix.columns.data(), matrix.ids.data()},
                 .fault = fault.data(),
                 .scratch = scratch.data()});
     require_no_fault(download(fault)[0]);
   }
   shrink(*this, matrix.columns, read(matrix.offsets.data() + matrix.num_rows, 1)[0]);
+  if (with_ids) shrink(*this, matrix.ids, matrix.columns.size());
   schedule(matrix);
   return matrix;
 }

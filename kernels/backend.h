@@ -17,6 +17,8 @@
 #include "kernels/common/operations.h"
 #include "kernels/common/planning.h"
 #include "kernels/common/training_state.h"
+#include "kernels/cpu/memory.h"
+#include "kernels/recycler.h"
 
 namespace flashgat {
 
@@ -59,6 +61,9 @@ class Backend {
 
   void use_allocator(Allocator allocator) { allocator_ = std::move(allocator); }
   const Allocator& allocator() const { return allocator_; }
+  virtual MemorySize memory() const = 0;
+  /// From now on, released buffers are kept for reuse. Calling it again frees those that were kept so far.
+  void recycle_memory() { recycler_ = std::make_shared<Recycler>(); }
 
   /// Throws OutOfMemory.
   template <class T>
@@ -73,10 +78,14 @@ class Backend {
     return buffer;
   }
   template <class T>
-  Buffer<T> upload(const std::vector<T>& values) {
+  Buffer<T> upload(std::span<const T> values) {
     Buffer<T> buffer = allocate<T>(values.size());
-    write(buffer.data(), std::span<const T>(values));
+    write(buffer.data(), values);
     return buffer;
+  }
+  template <class T>
+  Buffer<T> upload(const std::vector<T>& values) {
+    return upload(std::span(values));
   }
   template <class T>
   void write(T* destination, std::span<const T> values) {
@@ -114,7 +123,7 @@ class Backend {
 
   /// A scheduled matrix with a row for each target, its sources in ascending order. Throws BadIndex, naming the edge,
   /// for a node that is out of range, and Error before allocating for more than kMaxEntries candidates.
-  CsrBuffers group_by_target(EdgeList edges);
+  CsrBuffers group_by_target(EdgeList edges, bool with_ids = false);
   /// The scheduled transpose, with the ids of the entries in `matrix`.
   CsrBuffers transpose(const Csr& matrix);
   /// Cuts the rows into tasks of bounded length.
@@ -149,6 +158,7 @@ class Backend {
   virtual void reduce_edges(const EdgeReduction& reduction) = 0;
   virtual void reduce_edges_backward(const EdgeReductionGradients& gradients) = 0;
   virtual void classify(const Classification& classification) = 0;
+  virtual void compare_outputs(const OutputLoss& loss) = 0;
   virtual void adam(const AdamStep& step) = 0;
   virtual void end_epoch(const EpochEnd& end) = 0;
 
@@ -181,8 +191,10 @@ class Backend {
 
  private:
   Allocation allocate_bytes(std::size_t bytes);
+  Allocation allocate_anew(std::size_t bytes);
 
   Allocator allocator_;
+  std::shared_ptr<Recycler> recycler_;
   std::shared_ptr<MemoryUse> memory_use_ = std::make_shared<MemoryUse>();
   std::optional<std::pair<MergeSpace, MergeSize>> lent_;
   // These only grow, and keep what they outgrew because a recording may point there.

@@ -45,6 +45,10 @@ class Blas {
   virtual void multiply(const DenseProduct& product) = 0;
 };
 
+/// With a workspace of its own, cuBLAS adds no allocations to a captured graph and repeats its results on any stream.
+/// This is the size that its manual recommends for Hopper.
+inline constexpr std::size_t kCublasWorkspaceBytes = std::size_t{32} << 20;
+
 /// `backend` must outlive the result.
 std::unique_ptr<Blas> make_blas(Backend& backend);
 

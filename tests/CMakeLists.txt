@@ -8,8 +8,8 @@ flashgat_sources(flashgat_tests kernels
   kernels/attention_test.cpp kernels/blas_test.cpp kernels/classification_test.cpp kernels/dropout_test.cpp
   kernels/large_test.cpp kernels/plan_test.cpp kernels/reference_test.cpp kernels/training_test.cpp)
 flashgat_sources(flashgat_tests host
-  graph/subgraph_test.cpp model/golden_test.cpp model/import_test.cpp model/model_file_test.cpp model/network_test.cpp
-  train/trainer_test.cpp)
+  graph/sampler_test.cpp model/golden_test.cpp model/import_test.cpp model/model_file_test.cpp model/network_test.cpp
+  train/scores_test.cpp train/trainer_test.cpp)
 flashgat_sources(flashgat_tests support
   support/arrays.cpp support/attention_run.cpp support/backends.cpp support/device_rows.cpp support/graphs.cpp
   support/layers.cpp)

@@ -15,13 +15,15 @@ const Dataset& dataset_of(const Setting& setting) {
 }
 
 Recipe recipe_for(const Setting& setting, const std::string& name) {
-  Recipe recipe = named_recipe(name, dataset_of(setting).name);
+  Recipe recipe = named_recipe(name, dataset_of(setting).graph, dataset_of(setting).name);
   recipe.precision = setting.precision;
   return recipe;
 }
 
-Problem make_problem(Backend& backend, const LabelledGraph& task, const Recipe& recipe, bool prune) {
-  return {backend, task, recipe.architecture(task.features.num_features(), task.num_classes()), recipe, prune};
+const Run& train_from(Trainer& trainer, const HostModel& model) {
+  trainer.start(model, 0);
+  while (!trainer.is_done()) trainer.advance();
+  return trainer.run();
 }
 
 reference::Values first_losses(const Run& run) {
@@ -38,17 +40,18 @@ Case epoch_case(const Setting& setting, const std::string& recipe_name, bool pru
   recipe.max_epochs = kEpochs;
 
   Case result{.units = kEpochs, .edges = static_cast<double>(setting.graph.num_edges())};
-  const Problem& problem = result.hold(make_problem(backend, task, recipe, prune));
+  const Problem& problem =
+      *result.hold(std::make_unique<Problem>(backend, task, recipe.architecture(task), recipe, prune));
   Trainer& trainer = *result.hold(std::make_unique<Trainer>(backend, problem));
   const HostModel& model = result.hold(initial_model(problem.layout().architecture(), recipe.initialisation, 0));
-  result.run = [&] { return trainer.train(model, 0).training_seconds; };
+  result.run = [&] { return train_from(trainer, model).training_seconds; };
 
   // The plainest way there: one CPU thread, the whole graph, float32.
   const auto plain = make_cpu_backend(1);
   recipe.max_epochs = 2;
   recipe.precision = Precision::kFloat32;
-  const Run expected = run_experiment(*plain, make_problem(*plain, task, recipe, false), {}).runs[0];
-  require_close("the loss", first_losses(trainer.train(model, 0)), reference::as_sums(first_losses(expected)),
+  const Run expected = run_experiment(*plain, {*plain, task, recipe.architecture(task), recipe, false}, {}).runs[0];
+  require_close("the loss", first_losses(train_from(trainer, model)), reference::as_sums(first_losses(expected)),
                 setting.precision);
   return result;
 }
@@ -58,7 +61,7 @@ Case training_case(const Setting& setting, int num_runs) {
   result.call([&backend = setting.compute.backend, &task = dataset_of(setting).graph,
                recipe = recipe_for(setting, "paper"), num_runs] {
     const Experiment experiment =
-        run_experiment(backend, make_problem(backend, task, recipe, true), {.num_runs = num_runs});
+        run_experiment(backend, {backend, task, recipe.architecture(task), recipe, true}, {.num_runs = num_runs});
     const float accuracy = experiment.runs[experiment.best_run].test.accuracy;
     if (accuracy < 1.5F / static_cast<float>(task.num_classes()))
       throw Error(fmt::format("it learnt nothing: the test accuracy is {}", accuracy));

@@ -12,7 +12,7 @@ void export_graph(Backend& backend, const BenchGraph& graph, const std::filesyst
   };
   write("offsets", backend.download(graph.incoming.offsets));
   write("sources", backend.download(graph.incoming.columns));
-  if (!graph.dataset) return;
+  if (!graph.dataset || graph.dataset->graph.features.dense) return;
   const LabelledGraph& task = graph.dataset->graph;
   write("sizes", std::vector{task.features.num_features(), task.num_classes()});
   write("feature_offsets", task.features.pattern.offsets);

@@ -69,21 +69,14 @@ void generate(Backend& backend, const GraphModel& model, int* sources, int* targ
                   });
 }
 
-bool names_edge_file(const fs::path& path) {
-  const fs::path extension = path.extension();
-  const bool is_archive =
-      extension == ".tgz" || extension == ".zip" || extension == ".tar" || path.stem().extension() == ".tar";
-  return fs::is_regular_file(path) && !is_archive && !is_data_file(path.string());
-}
-
 }  // namespace
 
-bool names_dataset(const std::string& spec) { return !parse_model(spec) && !names_edge_file(spec); }
+bool names_dataset(const std::string& spec) { return !parse_model(spec) && !is_edge_file(spec); }
 
 std::string short_name(const std::string& spec) {
   if (parse_model(spec)) return spec;
   const std::string name = fs::path(spec).filename().string();
-  return names_edge_file(spec) ? name.substr(0, name.find('.')) : name;
+  return is_edge_file(spec) ? name.substr(0, name.find('.')) : name;
 }
 
 BenchGraph::BenchGraph(Backend& backend, const std::string& spec) {
@@ -97,7 +90,7 @@ BenchGraph::BenchGraph(Backend& backend, const std::string& spec) {
   } else {
     if (names_dataset(spec)) {
       dataset = load_dataset(spec, DataSources::from_environment());
-      if (dataset->split_origin.empty()) split_like_planetoid(*dataset);
+      if (dataset->is_citation_data() && dataset->split_origin.empty()) split_like_planetoid(*dataset);
     }
     const EdgeFile file = dataset ? EdgeFile{dataset->graph.num_nodes(), dataset->graph.edges} : read_edge_file(spec);
     num_nodes = file.num_nodes;

@@ -40,13 +40,12 @@ class Inference {
 
   void run() {
     const int last = architecture_.depth() - 1;
-    const bool pads_input = architecture_.unit_rows || architecture_.layers.front().is_norm();
+    const bool pads_input =
+        architecture_.unit_rows || !architecture_.input_scaling.empty() || architecture_.layers.front().is_norm();
     int widest = pads_input ? architecture_.input_shape(0).width() : 0;
     for (int index = 1; index <= last; ++index) widest = std::max(widest, architecture_.input_shape(index).width());
     float* hidden = scratch_.table(num_nodes_, widest);
-    if (const int width = architecture_.num_edge_inputs(); width != 0)
-      edge_features_ = staging_.required_input("edge_features", prediction_.edge_features,
-                                               TableLayout::strided(graph_.num_given, width));
+    if (architecture_.num_edge_inputs() != 0) stage_edge_features();
     const std::size_t mark = scratch_.mark();
 
     TableLayout layout = pads_input ? TableLayout::padded(num_nodes_, architecture_.input_shape(0))
@@ -60,6 +59,7 @@ class Inference {
       layout = TableLayout::padded(num_nodes_, architecture_.layers[index].output_shape());
       float* output = index < last ? hidden : staging_.required_output("logits", prediction_.logits, layout).data;
       run_layer(index, {inputs, rows.data, rows.stride}, output);
+      if (index == last) rescale(model_.output_scaling, layout, output);
       staging_.deliver();
       scratch_.rewind(mark);
       rows = {output, layout.width()};
@@ -71,7 +71,27 @@ class Inference {
     staging_.copy_in("features", prediction_.features, layout, table);
     if (architecture_.unit_rows)
       transform({num_nodes_, layout.shape, table, table, nullptr, nullptr, Activation::kNone, Normalisation::kUnitRow});
+    rescale(model_.input_scaling, layout, table);
     return {table, layout.width()};
+  }
+
+  void stage_edge_features() {
+    const int width = architecture_.num_edge_inputs();
+    if (architecture_.edge_scaling.empty()) {
+      edge_features_ = staging_.required_input("edge_features", prediction_.edge_features,
+                                               TableLayout::strided(graph_.num_given, width));
+      return;
+    }
+    const TableLayout layout = TableLayout::padded(graph_.num_given, {1, width});
+    float* table = scratch_.table(layout.num_rows, layout.width());
+    staging_.copy_in("edge_features", prediction_.edge_features, layout, table);
+    rescale(model_.edge_scaling, layout, table);
+    edge_features_ = {table, layout.width()};
+  }
+
+  void rescale(const DeviceScaling& scaling, const TableLayout& layout, float* table) {
+    if (scaling.scale.size() != 0)
+      transform({layout.num_rows, layout.shape, table, table, scaling.scale.data(), scaling.shift.data()});
   }
 
   void transform(const RowTransform& rows) {

@@ -4,6 +4,7 @@
 
 #include "host/api/inference.h"
 #include "host/model/model_file.h"
+#include "kernels/devices.h"
 
 namespace flashgat {
 namespace {
@@ -29,8 +30,25 @@ auto inference(const Model::Impl& model, Context& context, const Prediction& pre
 
 }  // namespace
 
+DeviceScaling::DeviceScaling(Context& context, const Scaling& scaling) {
+  if (scaling.empty()) return;
+  Backend& backend = context.impl().backend();
+  const DeviceScope scope(backend);
+  const auto upload = [&](std::vector<float> values) {
+    values.resize(HeadShape{1, static_cast<int>(values.size())}.width());
+    return backend.upload(values);
+  };
+  scale = upload(scaling.scale);
+  shift = upload(scaling.shift);
+}
+
 Model::Impl::Impl(Context& context, HostModel stored, Precision gathered)
-    : host(std::move(stored)), parameters(context, with_folded_norms(host)), precision(gathered) {
+    : host(std::move(stored)),
+      parameters(context, with_folded_norms(host)),
+      input_scaling(context, host.architecture.input_scaling),
+      edge_scaling(context, host.architecture.edge_scaling),
+      output_scaling(context, host.architecture.output_scaling),
+      precision(gathered) {
   for (const LayerSpec& layer : host.architecture.layers) {
     if (layer.attends()) attention_heads.push_back(layer.shape.heads);
   }
@@ -52,6 +70,7 @@ int Model::num_outputs() const { return impl_->host.architecture.num_outputs(); 
 bool Model::adds_self_loops() const { return impl_->host.architecture.self_loops; }
 const std::vector<int>& Model::attention_heads() const { return impl_->attention_heads; }
 const std::vector<std::string>& Model::class_names() const { return impl_->host.class_names; }
+LabelKind Model::label_kind() const { return impl_->host.label_kind; }
 
 int Model::embedding_width() const {
   const Architecture& architecture = impl_->host.architecture;

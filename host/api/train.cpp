@@ -49,8 +49,8 @@ HostEdges edges_of(const TrainingData& data, int num_nodes) {
 
 LabelledGraph task_of(const TrainingData& data) {
   LabelledGraph task{.features = features_of(data),
-                     .labels = {data.labels.begin(), data.labels.end()},
-                     .class_names = data.class_names};
+                     .class_names = data.class_names,
+                     .labels = {data.labels.begin(), data.labels.end()}};
   task.edges = edges_of(data, task.num_nodes());
   if (task.num_classes() < 2) throw Error("`class_names` must name at least two classes");
   for (const std::string& name : task.class_names) {
@@ -70,8 +70,8 @@ LabelledGraph task_of(const TrainingData& data) {
   return task;
 }
 
-Recipe recipe_of(const TrainingOptions& options) {
-  Recipe recipe = named_recipe(options.recipe, "").with(options);
+Recipe recipe_of(const TrainingOptions& options, const LabelledGraph& task) {
+  Recipe recipe = named_recipe(options.recipe, task).with(options);
   if (options.hidden) {
     recipe.hidden_layers.clear();
     for (const HiddenLayer& layer : *options.hidden) recipe.hidden_layers.push_back({layer.heads, layer.channels});
@@ -86,23 +86,27 @@ Recipe recipe_of(const TrainingOptions& options) {
   return recipe;
 }
 
-Score score_of(Metrics metrics) { return {metrics.loss, metrics.accuracy}; }
+template <class LossAndAccuracy>
+Score score_of(const LossAndAccuracy& metrics) {
+  return {metrics.loss, metrics.accuracy};
+}
 
 }  // namespace
 
 TrainingResult train(Context& context, const TrainingData& data, const TrainingOptions& options) {
   const LabelledGraph task = task_of(data);
-  const Recipe recipe = recipe_of(options);
+  const Recipe recipe = recipe_of(options, task);
   Backend& given = context.impl().backend();
   const DeviceScope scope(given);
   const TraceRange range("flashgat train");
   // The epoch is captured, which the caller's stream may not allow.
   const std::unique_ptr<Backend> backend = given.share(1);
   backend->use_allocator(given.allocator());
-  const Problem problem(*backend, task, recipe.architecture(data.num_features, task.num_classes()), recipe, true);
+  const Problem problem(*backend, task, recipe.architecture(task), recipe, true);
 
   std::size_t reported = 0;
-  const auto report = [&](const Run& run) {
+  const auto report = [&](const Trainer& trainer) {
+    const Run& run = trainer.run();
     for (; options.on_epoch && reported < run.history.size(); ++reported)
       options.on_epoch({score_of(run.history[reported].train), score_of(run.history[reported].validation)});
   };

@@ -4,10 +4,12 @@
 
 namespace flashgat::cli {
 
-/// All throw Error on failure.
-void run_train(const TrainOptions& options);
-void run_predict(const PredictOptions& options);
-void run_import(const ImportCommand& command);
-void run_info(const InfoOptions& options);
+/// All return the exit status, and throw Error on failure.
+int run_train(const TrainOptions& options);
+int run_inspect(const InspectOptions& options);
+int run_predict(const PredictOptions& options);
+int run_explain(const ExplainOptions& options);
+int run_import(const ImportCommand& command);
+int run_info(const InfoOptions& options);
 
 }  // namespace flashgat::cli

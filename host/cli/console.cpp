@@ -24,6 +24,9 @@ Console::Console(std::FILE* stream) : stream_(stream), live_(isatty(STDERR_FILEN
 
 void Console::line(std::string_view label, std::string_view text) {
   clear_progress();
+  if (!label.empty()) summarises_ = label != "saved" && !label.starts_with("seed");
+  if (summarises_) summary_.emplace_back(label, text);
+  summarises_ = summarises_ && label != "result";
   std::fputs((labelled(label, text) + '\n').c_str(), stream_);
   std::fflush(stream_);
 }

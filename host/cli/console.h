@@ -24,6 +24,9 @@ class Console {
     for (const std::string& text : texts) line(std::exchange(label, ""), text);
   }
 
+  /// The lines so far, with their labels, but for those of files, single runs and tables of results.
+  const std::vector<std::pair<std::string, std::string>>& summary() const { return summary_; }
+
   /// Whether it is time to call `progress` again.
   bool progress_due() const;
   void progress(std::string_view label, std::string_view text);
@@ -37,6 +40,8 @@ class Console {
   std::FILE* stream_;
   bool live_;
   bool showing_ = false;
+  bool summarises_ = true;
+  std::vector<std::pair<std::string, std::string>> summary_;
   std::chrono::steady_clock::time_point next_progress_;
 };
 

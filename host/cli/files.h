@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/cli/console.h"
-#include "host/data/dataset.h"
+#include "host/cli/options.h"
 
 namespace flashgat::cli {
 
@@ -23,7 +23,9 @@ struct NamedPath {
 /// `inputs` or another output.
 void check_outputs(const std::vector<NamedPath>& outputs, std::vector<NamedPath> inputs);
 
+std::vector<NamedPath> data_paths(const DataOptions& data);
+
 /// Shows any download's progress.
-Dataset load_data(const std::string& data, const std::string& data_dir, Console& console);
+Dataset load_data(const DataOptions& data, const MachineOptions& machine, Console& console);
 
 }  // namespace flashgat::cli

@@ -21,7 +21,7 @@ std::string describe(const Architecture& architecture, int index) {
 
 }  // namespace
 
-void run_import(const ImportCommand& command) {
+int run_import(const ImportCommand& command) {
   Console console(stdout);
   check_outputs({{"--out", command.out}}, {{"the state dict", command.state}});
   Imported imported = load_or_import(command.state, command.options);
@@ -44,6 +44,7 @@ void run_import(const ImportCommand& command) {
   console.lines("assumed", imported.assumptions);
   save_model(model, command.out);
   console.line("saved", fmt::format("{}, {} parameters", command.out, with_commas(architecture.num_parameters())));
+  return 0;
 }
 
 }  // namespace flashgat::cli

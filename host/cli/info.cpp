@@ -1,17 +1,16 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "flashgat/error.h"
 #include "host/cli/commands.h"
 #include "host/cli/console.h"
+#include "host/cli/json_output.h"
 #include "host/data/load.h"
 #include "host/model/model_file.h"
 #include "kernels/devices.h"
 
 namespace flashgat::cli {
 
-void run_info(const InfoOptions& options) {
+int run_info(const InfoOptions& options) {
   DataSources sources = DataSources::from_environment();
   if (!options.data_dir.empty()) sources.data_dir = options.data_dir;
   const std::string cpu = make_cpu_backend()->description();
@@ -25,7 +24,6 @@ void run_info(const InfoOptions& options) {
   }
 
   if (options.json) {
-    using Json = nlohmann::ordered_json;
     Json names{"demo"};
     for (const PublishedSet& set : catalogue()) names.push_back(set.name);
     const Json object{{"version", FLASHGAT_VERSION},
@@ -37,8 +35,8 @@ void run_info(const InfoOptions& options) {
                       {"data_dir", sources.data_dir.string()},
                       {"cache", sources.cache.string()},
                       {"data_sets", names}};
-    std::puts(object.dump(-1, ' ', false, Json::error_handler_t::replace).c_str());
-    return;
+    print_json(object);
+    return 0;
   }
   Console console(stdout);
   console.line("flashgat",
@@ -47,8 +45,9 @@ void run_info(const InfoOptions& options) {
   console.line("cuda", cuda_usable ? cuda : "not usable: " + cuda);
   console.line("data dir", sources.data_dir.empty() ? "not set" : sources.data_dir.string());
   console.line("cache", sources.cache.empty() ? "none, as HOME is not set" : sources.cache.string());
-  console.line("data sets", fmt::format("{:<15} {}", "demo", "generated; needs no files"));
-  for (const PublishedSet& set : catalogue()) console.line("", fmt::format("{:<15} {}", set.name, set.credit));
+  console.line("data sets", fmt::format("{:<17} {}", "demo", "generated; needs no files"));
+  for (const PublishedSet& set : catalogue()) console.line("", fmt::format("{:<17} {}", set.name, set.credit));
+  return 0;
 }
 
 }  // namespace flashgat::cli

@@ -22,11 +22,14 @@ int main(int count, char** arguments) {
   try {
     const Command command = parse_command_line(count, arguments);
     if (const auto* exit = std::get_if<Exit>(&command)) return exit->status;
-    if (const auto* options = std::get_if<TrainOptions>(&command)) run_train(*options);
-    if (const auto* options = std::get_if<PredictOptions>(&command)) run_predict(*options);
-    if (const auto* options = std::get_if<ImportCommand>(&command)) run_import(*options);
-    if (const auto* options = std::get_if<InfoOptions>(&command)) run_info(*options);
-    return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0 : fail("cannot write to standard output");
+    int status = 0;
+    if (const auto* options = std::get_if<TrainOptions>(&command)) status = run_train(*options);
+    if (const auto* options = std::get_if<InspectOptions>(&command)) status = run_inspect(*options);
+    if (const auto* options = std::get_if<PredictOptions>(&command)) status = run_predict(*options);
+    if (const auto* options = std::get_if<ExplainOptions>(&command)) status = run_explain(*options);
+    if (const auto* options = std::get_if<ImportCommand>(&command)) status = run_import(*options);
+    if (const auto* options = std::get_if<InfoOptions>(&command)) status = run_info(*options);
+    return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? status : fail("cannot write to standard output");
   } catch (const std::bad_alloc&) {
     return fail("out of host memory");
   } catch (const std::exception& error) {

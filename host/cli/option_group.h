@@ -67,9 +67,11 @@ struct Group {
     text(name, target, "NAME", help)->check(check);
   }
 
-  template <class Enum>
-  void choice(const std::string& name, Enum& target, std::span<const std::string_view> legal,
+  /// For an enumeration, or an optional one.
+  template <class Target>
+  void choice(const std::string& name, Target& target, std::span<const std::string_view> legal,
               const std::string& help) const {
+    using Enum = typename decltype(std::optional(target))::value_type;
     const auto store = [&target, name, legal](const std::string& value) {
       try {
         target = enum_named<Enum>(value, legal);
@@ -80,12 +82,31 @@ struct Group {
     command.add_option_function<std::string>(name, store, help)->type_name("NAME")->group(title);
   }
 
-  void words(const std::string& name, std::vector<std::string>& target, const std::string& help) const {
-    const auto store = [&target](const std::string& value) {
-      target = CLI::detail::split(value, ',');
-      for (std::string& word : target) CLI::detail::trim(word);
+  /// Words parted by commas. Where the option is repeated, its lists are joined.
+  void list(const std::string& name, const std::function<void(std::vector<std::string>)>& take,
+            const std::string& help) const {
+    const auto store = [take](const std::vector<std::string>& values) {
+      std::vector<std::string> words;
+      for (const std::string& value : values) {
+        for (std::string& word : CLI::detail::split(value, ',')) words.push_back(CLI::detail::trim(word));
+      }
+      take(std::move(words));
     };
-    command.add_option_function<std::string>(name, store, help)->type_name("NAME,...")->group(title);
+    command.add_option_function<std::vector<std::string>>(name, store, help)
+        ->type_name("NAME,...")
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->group(title);
+  }
+
+  void words(const std::string& name, std::vector<std::string>& target, const std::string& help) const {
+    list(name, [&target](std::vector<std::string> given) { target = std::move(given); }, help);
+  }
+
+  /// For a pair of flags, as in "--x,!--no-x". The target is left alone if neither is given.
+  template <class Target>
+  void toggle(const std::string& names, Target& target, const std::string& help) const {
+    command.add_flag_function(names, [&target](std::int64_t count) { target = count > 0; }, help)->group(title);
   }
 
   void flag(const std::string& names, bool& target, const std::string& help) const {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "flashgat/train.h"
+#include "host/data/dataset.h"
 #include "host/model/import/import.h"
+#include "host/train/scores.h"
 
 namespace flashgat::cli {
 
@@ -17,12 +19,23 @@ struct MachineOptions {
   Precision precision = Precision::kFloat32;
 };
 
-/// What is unset or empty is left to the recipe.
-struct TrainOptions {
-  std::string data = "demo";
-  MachineOptions machine;
-  TrainingOptions training;  ///< But for the layers' shapes, which are below.
+struct DataOptions {
+  std::string name;  ///< Empty for tables.
+  ReadOptions read;
+};
 
+struct NodeChoice {
+  std::vector<std::string> ids;
+  std::string graph;
+};
+
+/// What is unset or empty is left to the recipe, and that to the data.
+struct TrainOptions {
+  DataOptions data;
+  MachineOptions machine;
+  TrainingOptions training{.recipe = ""};  ///< But for what is below.
+
+  std::string attention;
   std::optional<int> layers;
   std::vector<int> hidden;
   std::vector<int> heads;
@@ -30,22 +43,47 @@ struct TrainOptions {
   std::string init;
 
   int runs = 1;
+  std::vector<std::string> class_weights;
+  std::optional<float> feature_dropout;
+  std::optional<Metric> stop_on;
+  std::vector<int> fanouts;
+  std::optional<int> batch_size;
   bool fastmode = false;
   bool no_prune = false;
   bool sparse = false;
 
   std::string out;
   std::string log;
+  std::string report;
+  NodeChoice nodes;
+  bool resume = false;
+  float checkpoint_seconds = 5;
   bool json = false;
 };
 
-struct PredictOptions {
+/// Takes the options of the training whose memory it tells.
+struct InspectOptions : TrainOptions {
+  std::string arrays;
+};
+
+struct ScoringOptions {
   std::string model;
-  std::string data;
+  DataOptions data;
   MachineOptions machine;
+  NodeChoice nodes;
+};
+
+struct PredictOptions : ScoringOptions {
   std::string out;
   std::string embeddings;
   std::string attention;
+  std::string report;
+  int batch_size = 0;
+};
+
+struct ExplainOptions : ScoringOptions {
+  int top = 5;
+  bool json = false;
 };
 
 struct ImportCommand {
@@ -67,7 +105,8 @@ struct Exit {
 
 inline constexpr int kUsageStatus = 2;
 
-using Command = std::variant<Exit, TrainOptions, PredictOptions, ImportCommand, InfoOptions>;
+using Command =
+    std::variant<Exit, TrainOptions, InspectOptions, PredictOptions, ExplainOptions, ImportCommand, InfoOptions>;
 
 Command parse_command_line(int count, const char* const* arguments);
 

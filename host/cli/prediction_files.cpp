@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <numeric>
-#include <span>
 
+#include "host/data/arrays/npy.h"
 #include "host/data/lines.h"
-#include "host/data/npy.h"
+#include "host/report/explanation.h"
 #include "host/support/text.h"
+#include "host/train/scores.h"
 
 namespace flashgat::cli {
 namespace {
@@ -19,70 +19,74 @@ bool wants_npy(const std::string& path) { return extension_of(path) == ".npy"; }
 
 /// A spreadsheet would run text that starts like a formula, so that gets an apostrophe in front.
 std::string csv_field(const std::string& text) {
-  const bool is_formula = text.find_first_of("=+-@\t\r") == 0 && !parse_number<double>(text);
+  const bool is_formula =
+      text.find_first_of("=+-@\t\r") == 0 && !std::isfinite(parse_number<double>(text).value_or(NAN));
   std::string field = fmt::format("{}{}", is_formula ? "'" : "", text);
   if (field.find_first_of(",;\"\t\r\n") == std::string::npos) return field;
   for (std::size_t at = 0; (at = field.find('"', at)) != std::string::npos; at += 2) field.insert(at, 1, '"');
   return fmt::format("\"{}\"", field);
 }
 
-std::string name_at(const std::vector<std::string>& names, int index) {
-  return names.empty() ? std::to_string(index) : names[index];
-}
-
 std::string npy_of(const Matrix& matrix) {
-  return serialize_npy<float>(matrix.values, matrix.num_rows(), matrix.num_columns);
+  return serialize_npy<float>(matrix.values, {matrix.num_rows(), matrix.num_columns});
 }
 
-std::string csv_of(const Matrix& matrix, std::string_view column_name, Names names) {
-  std::string text = "id";
-  for (int column = 0; column < matrix.num_columns; ++column) text += fmt::format(",{}_{}", column_name, column);
-  text += '\n';
-  for (int node = 0; node < matrix.num_rows(); ++node) {
-    fmt::format_to(std::back_inserter(text), "{},{}\n", csv_field(name_at(names.nodes, node)),
-                   fmt::join(std::span(matrix.row(node), matrix.num_columns), ","));
+/// A row for each node, whose cells after its id and graph come from `add_cells(text, node)`.
+template <class AddCells>
+std::string csv_by_node(const Dataset& dataset, const std::vector<std::string>& columns, const AddCells& add_cells) {
+  const bool has_graphs = !dataset.graph_names.empty();
+  std::string text = has_graphs ? "id,graph" : "id";
+  for (const std::string& column : columns) (text += ',') += csv_field(column);
+  for (int node = 0; node < dataset.graph.num_nodes(); ++node) {
+    (text += '\n') += csv_field(dataset.id_of(node));
+    if (has_graphs) (text += ',') += csv_field(dataset.graph_names[dataset.graph.graph_ids[node]]);
+    add_cells(text, node);
   }
-  return text;
+  return text += '\n';
+}
+
+void add_numbers(std::string& text, std::span<const float> numbers) {
+  fmt::format_to(std::back_inserter(text), ",{}", fmt::join(numbers, ","));
+}
+
+std::string csv_of(const Matrix& matrix, std::string_view column_name, const Dataset& dataset) {
+  std::vector<std::string> columns;
+  for (int column = 0; column < matrix.num_columns; ++column)
+    columns.push_back(fmt::format("{}_{}", column_name, column));
+  return csv_by_node(dataset, columns, [&](std::string& text, int node) { add_numbers(text, matrix.row(node)); });
 }
 
 }  // namespace
-
-int Matrix::largest_in(int index) const {
-  return static_cast<int>(std::max_element(row(index), row(index + 1)) - row(index));
-}
 
 std::string extension_of(const std::string& path) {
   return lower_case(std::filesystem::path(path).extension().string());
 }
 
-std::string logits_file(const std::string& path, const Matrix& logits, Names names) {
+std::string predictions_file(const std::string& path, const Matrix& logits, const Dataset& dataset,
+                             const HostModel& model) {
   if (wants_npy(path)) return npy_of(logits);
-  if (logits.num_columns == 1) return csv_of(logits, "output", names);  // Its softmax would always be 1.
-  std::string text = "id,class";
-  for (int column = 0; column < logits.num_columns; ++column)
-    text += fmt::format(",{}", csv_field(fmt::format("p_{}", name_at(names.classes, column))));
-  text += '\n';
-  std::vector<double> weights(logits.num_columns);
-  for (int node = 0; node < logits.num_rows(); ++node) {
-    const int best = logits.largest_in(node);
-    const float* row = logits.row(node);
-    std::transform(row, row + logits.num_columns, weights.begin(),
-                   [&](double logit) { return std::exp(logit - row[best]); });
-    const double sum = std::reduce(weights.begin(), weights.end());
-    text += csv_field(name_at(names.nodes, node)) + "," + csv_field(name_at(names.classes, best));
-    for (const double weight : weights)
-      fmt::format_to(std::back_inserter(text), ",{}", static_cast<float>(weight / sum));
-    text += '\n';
-  }
-  return text;
+  const bool has_classes = model.label_kind == LabelKind::kMulticlass;
+  if (has_classes && logits.num_columns == 1)
+    return csv_of(logits, "output", dataset);  // Its softmax would always be 1.
+  std::vector<std::string> columns(has_classes ? 1 : 0, "class");
+  for (int output = 0; output < logits.num_columns; ++output)
+    columns.push_back(fmt::format("{}_{}", model.label_kind == LabelKind::kRegression ? "predicted" : "p",
+                                  output_name(model, output)));
+  std::vector<float> row;
+  return csv_by_node(dataset, columns, [&](std::string& text, int node) {
+    if (has_classes) (text += ',') += csv_field(output_name(model, logits.largest_in(node)));
+    row.assign(logits.row(node).begin(), logits.row(node).end());
+    to_probabilities(model.label_kind, row);
+    add_numbers(text, row);
+  });
 }
 
-std::string embeddings_file(const std::string& path, const Matrix& embeddings, Names names) {
-  return wants_npy(path) ? npy_of(embeddings) : csv_of(embeddings, "embedding", names);
+std::string embeddings_file(const std::string& path, const Matrix& embeddings, const Dataset& dataset) {
+  return wants_npy(path) ? npy_of(embeddings) : csv_of(embeddings, "embedding", dataset);
 }
 
 std::string attention_file(const std::string& path, const std::vector<Matrix>& weights, const HostEdges& edges,
-                           int num_loops, Names names) {
+                           int num_loops, const Dataset& dataset) {
   const bool as_npy = wants_npy(path);
   std::string text = "source,target";
   std::int64_t num_columns = 2;
@@ -99,15 +103,14 @@ std::string attention_file(const std::string& path, const std::vector<Matrix>& w
     if (id < num_given && source == target && num_loops != 0) continue;
     if (as_npy) {
       table.insert(table.end(), {static_cast<double>(source), static_cast<double>(target)});
-      for (const Matrix& layer : weights) table.insert(table.end(), layer.row(id), layer.row(id + 1));
+      for (const Matrix& layer : weights) table.insert(table.end(), layer.row(id).begin(), layer.row(id).end());
       continue;
     }
-    text += csv_field(name_at(names.nodes, source)) + "," + csv_field(name_at(names.nodes, target));
-    for (const Matrix& layer : weights)
-      fmt::format_to(std::back_inserter(text), ",{}", fmt::join(layer.row(id), layer.row(id + 1), ","));
+    text += csv_field(dataset.id_of(source)) + "," + csv_field(dataset.id_of(target));
+    for (const Matrix& layer : weights) add_numbers(text, layer.row(id));
     text += '\n';
   }
-  return as_npy ? serialize_npy<double>(table, std::ssize(table) / num_columns, num_columns) : text;
+  return as_npy ? serialize_npy<double>(table, {std::ssize(table) / num_columns, num_columns}) : text;
 }
 
 }  // namespace flashgat::cli

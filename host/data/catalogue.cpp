@@ -16,6 +16,8 @@ std::vector<PublishedSet> catalogue() {
     } else if (word == "file") {
       PublishedFile& file = sets.back().files.emplace_back();
       text >> file.name >> file.bytes >> file.sha256;
+    } else if (word == "archive") {
+      text >> sets.back().files.emplace_back().name;
     } else {
       std::getline(text, word);
     }

@@ -9,7 +9,7 @@ namespace flashgat {
 struct PublishedFile {
   std::string name;
   std::size_t bytes = 0;
-  std::string sha256;
+  std::string sha256;  ///< Empty, with 0 bytes, for an archive whose published form we have not had at hand.
 };
 
 struct PublishedSet {

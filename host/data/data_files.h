@@ -12,14 +12,22 @@
 
 namespace flashgat {
 
-/// A file that may be compressed, such as with gzip, up to DataFiles::kMaxArchiveBytes.
+/// Compressed data may expand to this, or to `kMaxExpansion` times its own size if that is more.
+inline constexpr std::size_t kAlwaysExpandedBytes = std::size_t{2} << 30;
+inline constexpr std::size_t kMaxExpansion = 50;
+
+/// A file that may be compressed, such as with gzip.
 std::string read_decompressed(const std::filesystem::path& path);
+std::string decompress(std::string_view bytes);
+
+/// Throws Error unless the bytes are a tar or zip archive whose members can all be read.
+void require_whole_archive(std::string_view bytes);
+/// A zip archive without compression, which is what NumPy writes as .npz.
+std::string zip_of(const std::map<std::string, std::string>& members);
 
 /// The files of a folder or of an archive, under their relative paths.
 class DataFiles {
  public:
-  /// The most that the wanted members of an archive may expand to.
-  static constexpr std::size_t kMaxArchiveBytes = std::size_t{2} << 30;
   using Filter = std::function<bool(std::string_view name)>;
 
   /// The wanted files up to `depth` folders down.
@@ -31,10 +39,13 @@ class DataFiles {
   /// How to refer to a file in a message.
   std::string describe(const std::string& name) const { return (root_ / name).lexically_normal().string(); }
 
-  /// Returns `parser(contents)`, and adds the file's name to any Error.
+  bool has(const std::string& name) const { return files_.contains(name); }
+
+  /// Returns `parser(contents)`, and adds the file's name to any Error. A file can be consumed only once, since an
+  /// archive's member is then let go of.
   template <class Parser>
-  auto parse(const std::string& name, const Parser& parser) const {
-    const std::string contents = read(name);
+  auto consume(const std::string& name, const Parser& parser) {
+    const std::string contents = take(name);
     try {
       return parser(contents);
     } catch (const Error& error) {
@@ -43,7 +54,7 @@ class DataFiles {
   }
 
  private:
-  std::string read(const std::string& name) const;
+  std::string take(const std::string& name);
 
   std::filesystem::path root_;
   std::map<std::string, std::optional<std::string>> files_;  // Contents are held only for an archive.

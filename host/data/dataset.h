@@ -1,11 +1,55 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "host/data/schema.h"
 #include "host/graph/labelled_graph.h"
 
 namespace flashgat {
+
+enum class Decimal : std::uint8_t { kPoint, kComma };
+
+/// What a file of text cannot always tell of itself.
+struct TextOptions {
+  std::string encoding = "UTF-8";
+  std::optional<Decimal> decimal;
+};
+
+/// What is unset or empty is taken from the model's schema, or else from the data.
+struct ReadOptions {
+  std::optional<bool> undirected;
+  std::optional<LabelKind> task;
+  std::string split;  ///< A column, which of several splits, or shares as in 60/20/20.
+  std::uint64_t split_seed = 0;
+  bool needs_split = true;  ///< Whether labelled data is given what it lacks of one.
+  const Schema* schema = nullptr;
+  int threads = 0;
+
+  // For tables, but an empty list of edge features also leaves out those of arrays.
+  std::string nodes;
+  std::string edges;
+  std::string id;
+  std::string graph_id;
+  std::string source;
+  std::string target;
+  std::vector<std::string> labels;
+  std::optional<std::vector<std::string>> features;
+  std::optional<std::vector<std::string>> edge_features;
+  std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  TextOptions text;
+  bool drop_unknown = false;
+  bool drop_repeated = false;
+  bool standardises = true;
+  bool summarises_edges = true;
+  bool describes_edges = false;
+
+  bool wants_edge_features() const { return !edge_features || !edge_features->empty(); }
+};
 
 /// A task as it was read, with what a user should be told about it.
 struct Dataset {
@@ -15,6 +59,20 @@ struct Dataset {
   std::string split_origin;
   std::vector<std::string> notes;
   std::vector<std::string> node_ids;  ///< Empty where nodes are known by their numbers.
+
+  std::string recipe = "paper";  ///< The one that suits it.
+  Schema schema;
+  std::vector<std::string> graph_names;
+  std::string label_origin;  ///< For tables: their column, or where there is none, what the columns are.
+  std::string edge_ends;     ///< For tables, as in "from column a to column b".
+  std::vector<std::pair<std::string, std::vector<std::string>>> decisions;  ///< Lines under a label each.
+  std::function<std::string(int edge)> describe_edge;                       ///< Optional: its line and cells.
+
+  bool is_citation_data() const { return recipe == "paper"; }
+  void tell(std::string label, std::vector<std::string> lines) {
+    decisions.emplace_back(std::move(label), std::move(lines));
+  }
+  std::string id_of(int node) const { return node_ids.empty() ? std::to_string(node) : node_ids[node]; }
 };
 
 }  // namespace flashgat

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "flashgat/error.h"
+#include "host/data/data_files.h"
 #include "host/support/files.h"
 
 namespace flashgat {
@@ -18,6 +19,7 @@ namespace fs = std::filesystem;
 constexpr long kConnectSeconds = 15;
 constexpr long kStalledSeconds = 30;
 constexpr long kMaxRedirects = 10;
+constexpr std::size_t kMaxUnpinnedBytes = std::size_t{1} << 30;
 
 bool is_published(std::string_view contents, const PublishedFile& file) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -41,7 +43,8 @@ struct Transfer {
 };
 
 std::string download(const std::string& url, const PublishedFile& file, std::function<void(std::size_t)> on_bytes) {
-  Transfer transfer{.expected_bytes = file.bytes, .on_bytes = std::move(on_bytes)};
+  Transfer transfer{.expected_bytes = file.sha256.empty() ? kMaxUnpinnedBytes : file.bytes,
+                    .on_bytes = std::move(on_bytes)};
   transfer.contents.reserve(file.bytes);
   std::array<char, CURL_ERROR_SIZE> reason{};
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
@@ -64,7 +67,9 @@ std::string download(const std::string& url, const PublishedFile& file, std::fun
   if (status != CURLE_OK && status != CURLE_WRITE_ERROR) {
     throw Error(reason[0] != '\0' ? reason.data() : curl_easy_strerror(status));
   }
-  if (status != CURLE_OK || !is_published(transfer.contents, file)) {
+  if (status == CURLE_OK && file.sha256.empty()) {
+    require_whole_archive(transfer.contents);
+  } else if (status != CURLE_OK || !is_published(transfer.contents, file)) {
     throw Error("what arrived does not have the published checksum, and was not kept");
   }
   return std::move(transfer.contents);
@@ -78,7 +83,9 @@ void fetch(const PublishedSet& set, const fs::path& folder, const DownloadObserv
   for (const PublishedFile& file : set.files) {
     const fs::path path = folder / file.name;
     std::error_code absent;
-    if (fs::file_size(path, absent) == file.bytes && is_published(read_file(path), file)) continue;
+    if (file.sha256.empty() ? fs::exists(path, absent)
+                            : fs::file_size(path, absent) == file.bytes && is_published(read_file(path), file))
+      continue;
     missing.push_back(file);
     total += file.bytes;
   }

@@ -96,11 +96,11 @@ void parse_cites(std::string_view text, const NodesById& nodes, Dataset& dataset
 
 }  // namespace
 
-Dataset read_linqs(const DataFiles& files, const std::string& stem) {
+Dataset read_linqs(DataFiles& files, const std::string& stem) {
   Dataset dataset{.origin = "LINQS files " + files.describe(stem) + ".*"};
   const NodesById nodes =
-      files.parse(stem + ".content", [&](std::string_view text) { return parse_content(text, dataset.graph); });
-  files.parse(stem + ".cites", [&](std::string_view text) { parse_cites(text, nodes, dataset); });
+      files.consume(stem + ".content", [&](std::string_view text) { return parse_content(text, dataset.graph); });
+  files.consume(stem + ".cites", [&](std::string_view text) { parse_cites(text, nodes, dataset); });
   dataset.node_ids.resize(nodes.size());
   for (const auto& [id, node] : nodes) dataset.node_ids[node] = id;
   return dataset;

@@ -13,6 +13,6 @@ inline constexpr std::array<std::string_view, 2> kLinqsEndings{".content", ".cit
 
 /// Reads `stem`.content, whose lines are "id features... class", and `stem`.cites, whose lines are "cited citing".
 /// Nodes keep the order of their lines and classes are sorted by name. There is no split.
-Dataset read_linqs(const DataFiles& files, const std::string& stem);
+Dataset read_linqs(DataFiles& files, const std::string& stem);
 
 }  // namespace flashgat

@@ -94,17 +94,17 @@ Features with_test_rows(Features known, const Features& test, const std::vector<
 
 }  // namespace
 
-Dataset read_planetoid(const DataFiles& files, const std::string& stem) {
+Dataset read_planetoid(DataFiles& files, const std::string& stem) {
   const auto require = [&](bool holds, std::string_view problem) {
     if (!holds) throw Error(fmt::format("the files {}.* do not belong together: {}", files.describe(stem), problem));
   };
-  const Features x = files.parse(stem + ".x", parse_matrix);
-  const Features tx = files.parse(stem + ".tx", parse_matrix);
-  Features allx = files.parse(stem + ".allx", parse_matrix);
-  const Features y = files.parse(stem + ".y", parse_one_hot);
-  const Features ty = files.parse(stem + ".ty", parse_one_hot);
-  Features ally = files.parse(stem + ".ally", parse_one_hot);
-  Adjacency adjacency = files.parse(stem + ".graph", parse_adjacency);
+  const Features x = files.consume(stem + ".x", parse_matrix);
+  const Features tx = files.consume(stem + ".tx", parse_matrix);
+  Features allx = files.consume(stem + ".allx", parse_matrix);
+  const Features y = files.consume(stem + ".y", parse_one_hot);
+  const Features ty = files.consume(stem + ".ty", parse_one_hot);
+  Features ally = files.consume(stem + ".ally", parse_one_hot);
+  Adjacency adjacency = files.consume(stem + ".graph", parse_adjacency);
   const int num_nodes = adjacency.num_nodes;
   const int num_known = allx.num_nodes();
   require(x.num_nodes() == y.num_nodes() && tx.num_nodes() == ty.num_nodes() && num_known == ally.num_nodes(),
@@ -117,8 +117,8 @@ Dataset read_planetoid(const DataFiles& files, const std::string& stem) {
 
   Dataset dataset{.origin = "Planetoid files " + files.describe(stem) + ".*", .split_origin = "Planetoid's"};
   LabelledGraph& graph = dataset.graph;
-  graph.split.test = files.parse(stem + ".test.index",
-                                 [&](std::string_view text) { return parse_test_nodes(text, num_known, num_nodes); });
+  graph.split.test = files.consume(stem + ".test.index",
+                                   [&](std::string_view text) { return parse_test_nodes(text, num_known, num_nodes); });
   require(std::ssize(graph.split.test) == tx.num_nodes(),
           fmt::format("test.index lists {} nodes, but tx has {} rows", graph.split.test.size(), tx.num_nodes()));
   graph.edges = std::move(adjacency.edges);

@@ -13,6 +13,6 @@ inline constexpr std::array<std::string_view, 8> kPlanetoidEndings{".x",    ".y"
                                                                    ".allx", ".ally", ".graph", ".test.index"};
 
 /// Reads the files that start with `stem`, such as "ind.cora", with their standard split.
-Dataset read_planetoid(const DataFiles& files, const std::string& stem);
+Dataset read_planetoid(DataFiles& files, const std::string& stem);
 
 }  // namespace flashgat

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <numeric>
 
 #include "flashgat/error.h"
+#include "host/data/lines.h"
 #include "host/support/random.h"
 
 namespace flashgat {
@@ -17,7 +20,107 @@ std::vector<int> nodes_between(int begin, int end) {
   return nodes;
 }
 
+/// Nodes that a split should share out alike: a class, those whose rarest label is the same, or a tenth of the range.
+std::map<int, std::vector<int>> strata_of(const LabelledGraph& graph, std::vector<int> nodes) {
+  const std::vector<std::int64_t> counts = graph.count_classes(nodes);
+  std::vector<float> sorted;
+  const auto value_of = [&](int node) {
+    return std::isnan(graph.targets.row(node)[0]) ? 0 : graph.targets.row(node)[0];
+  };
+  if (graph.label_kind == LabelKind::kRegression) std::ranges::transform(nodes, std::back_inserter(sorted), value_of);
+  std::ranges::sort(sorted);
+  std::map<int, std::vector<int>> strata;
+  for (const int node : nodes) {
+    int stratum = -1;
+    if (graph.label_kind == LabelKind::kMulticlass) {
+      stratum = graph.labels[node];
+    } else if (graph.label_kind == LabelKind::kRegression) {
+      const auto rank = std::ranges::lower_bound(sorted, value_of(node)) - sorted.begin();
+      stratum = static_cast<int>(std::min<std::int64_t>(10, std::ssize(sorted) / 10) * rank / std::ssize(sorted));
+    } else {
+      for (int label = 0; label < graph.num_classes(); ++label) {
+        if (graph.targets.row(node)[label] == 1 && (stratum < 0 || counts[label] < counts[stratum])) stratum = label;
+      }
+    }
+    strata[stratum].push_back(node);
+  }
+  return strata;
+}
+
+/// Calls `give(item, part)`. Each part that has a share gets one item first, and then the part that is furthest behind.
+template <class Give>
+void deal(const std::vector<int>& items, const Shares& shares, const Give& give) {
+  Shares dealt{};
+  for (const int item : items) {
+    const auto progress = [&](int part) {
+      return shares[part] == 0 ? INFINITY : dealt[part] == 0 ? 0 : (dealt[part] + 0.5) / shares[part];
+    };
+    const int part = std::ranges::min({0, 1, 2}, {}, progress);
+    ++dealt[part];
+    give(item, part);
+  }
+}
+
+/// Adds `nodes` to the parts of the split. Returns whether it dealt whole graphs.
+bool share_out(LabelledGraph& graph, std::vector<int> nodes, const Shares& shares, std::uint64_t seed,
+               const std::function<std::string_view(int)>& id_of) {
+  const std::array parts{&graph.split.train, &graph.split.validation, &graph.split.test};
+  Random random(seed, Random::Purpose::kSplit);
+  std::map<int, std::vector<int>> by_graph;
+  for (const int node : graph.graph_ids.empty() ? std::vector<int>() : nodes)
+    by_graph[graph.graph_ids[node]].push_back(node);
+  const bool by_graphs = std::ssize(by_graph) >= 3 - std::ranges::count(shares, 0.0);
+  if (by_graphs) {
+    std::vector<int> graphs;
+    for (const auto& [id, members] : by_graph) graphs.push_back(id);
+    random.shuffle(graphs);
+    deal(graphs, shares, [&](int id, int part) { std::ranges::copy(by_graph[id], std::back_inserter(*parts[part])); });
+  } else {
+    if (id_of) std::ranges::sort(nodes, {}, [&](int node) { return std::pair(id_of(node), node); });
+    for (auto& [stratum, members] : strata_of(graph, std::move(nodes))) {
+      random.shuffle(members);
+      deal(members, shares, [&](int node, int part) { parts[part]->push_back(node); });
+    }
+  }
+  for (std::vector<int>* part : parts) std::ranges::sort(*part);
+  return by_graphs;
+}
+
 }  // namespace
+
+std::optional<Shares> parse_shares(std::string_view text) {
+  if (std::ranges::count(text, '/') != 2) return std::nullopt;
+  Shares shares{};
+  for (double& share : shares) {
+    const std::size_t end = std::min(text.find('/'), text.size());
+    const std::optional<double> number = parse_number<double>(text.substr(0, end));
+    if (!number) return std::nullopt;
+    if (!(*number > 0 && std::isfinite(*number))) throw Error("the shares of --split must be positive, as in 60/20/20");
+    share = *number;
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return shares;
+}
+
+void complete_split(Dataset& dataset, const ReadOptions& options, const std::function<std::string_view(int)>& id_of) {
+  constexpr Shares kUsual{60, 20, 20};
+  LabelledGraph& graph = dataset.graph;
+  Split& split = graph.split;
+  const std::optional<Shares> asked = parse_shares(options.split);
+  if (graph.class_names.empty()) return;
+  if (asked || dataset.split_origin.empty()) {
+    split = {};
+    const Shares shares = asked.value_or(kUsual);
+    const bool by_graphs = share_out(graph, graph.labelled_nodes(), shares, options.split_seed, id_of);
+    dataset.split_origin = fmt::format("drawn {}/{}/{} {}, with --split-seed {}", shares[0], shares[1], shares[2],
+                                       by_graphs ? "by whole graphs" : "and stratified", options.split_seed);
+  } else if (split.validation.empty() || split.test.empty()) {
+    const Shares shares{split.validation.empty() && split.test.empty() ? 60.0 : 80.0,
+                        split.validation.empty() ? 20.0 : 0, split.test.empty() ? 20.0 : 0};
+    share_out(graph, std::exchange(split.train, {}), shares, options.split_seed, id_of);
+    dataset.split_origin += ", with what it lacks drawn from its training nodes";
+  }
+}
 
 void split_like_planetoid(Dataset& dataset) {
   constexpr int kTrainPerClass = 20;

@@ -2,7 +2,8 @@
 
 namespace flashgat {
 
-CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources, int num_targets, EdgeRules rules) {
+CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources, int num_targets, EdgeRules rules,
+                      bool with_ids) {
   const Buffer<int> sources = backend.upload(edges.sources);
   const Buffer<int> targets = backend.upload(edges.targets);
   return backend.group_by_target({.sources = sources.data(),
@@ -10,7 +11,8 @@ CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources,
                                   .num_edges = static_cast<std::int64_t>(edges.size()),
                                   .num_sources = num_sources,
                                   .num_targets = num_targets,
-                                  .rules = rules});
+                                  .rules = rules},
+                                 with_ids);
 }
 
 CsrBuffers upload_csr(Backend& backend, const HostCsr& matrix) {

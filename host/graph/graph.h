@@ -26,12 +26,14 @@ struct HostCsr {
   std::vector<int> ids;
 
   int num_rows() const { return static_cast<int>(offsets.size()) - 1; }
+  int row_length(int row) const { return offsets[row + 1] - offsets[row]; }
   /// Closes the row that the columns added since the last call belong to.
   void end_row() { offsets.push_back(static_cast<int>(columns.size())); }
 };
 
 /// Validates, sorts and schedules the edges on the back end. The result has a row for each target.
-CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources, int num_targets, EdgeRules rules);
+CsrBuffers plan_graph(Backend& backend, const HostEdges& edges, int num_sources, int num_targets, EdgeRules rules,
+                      bool with_ids = false);
 
 /// The result is scheduled.
 CsrBuffers upload_csr(Backend& backend, const HostCsr& matrix);

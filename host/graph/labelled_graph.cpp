@@ -1,33 +1,55 @@
 #include "host/graph/labelled_graph.h"
 
 #include <cmath>
-#include <span>
+#include <numeric>
 
-#include "kernels/cpu/memory.h"
+#include "kernels/devices.h"
 
 namespace flashgat {
 
-Features Features::with_unit_rows() const {
-  Features result = *this;
+bool LabelledGraph::is_labelled(int node) const {
+  if (class_names.empty()) return false;
+  if (label_kind == LabelKind::kMulticlass) return labels[node] != kUnlabelled;
+  return !std::ranges::all_of(targets.row(node), [](float target) { return std::isnan(target); });
+}
+
+std::vector<int> LabelledGraph::labelled_nodes() const {
+  std::vector<int> nodes = first_nodes(num_nodes());
+  std::erase_if(nodes, [&](int node) { return !is_labelled(node); });
+  return nodes;
+}
+
+std::vector<std::int64_t> LabelledGraph::count_classes(std::span<const int> nodes) const {
+  std::vector<std::int64_t> counts(class_names.size());
+  for (const int node : nodes) {
+    if (label_kind == LabelKind::kMulticlass) {
+      ++counts[labels[node]];
+    } else {
+      for (int column = 0; const float target : targets.row(node)) counts[column++] += target == 1 ? 1 : 0;
+    }
+  }
+  return counts;
+}
+
+DirectedEdges LabelledGraph::directed_edges() const {
+  if (!undirected) return {edges, first_nodes(static_cast<int>(edges.size()))};
+  const auto host = make_cpu_backend();
+  const CsrBuffers plan = plan_graph(*host, edges, num_nodes(), num_nodes(), edge_rules(false), true);
+  const Csr rows = plan.view();
+  DirectedEdges result;
   for (int node = 0; node < num_nodes(); ++node) {
-    const std::span row(result.values.begin() + pattern.offsets[node],
-                        result.values.begin() + pattern.offsets[node + 1]);
-    double norm = 0;
-    for (const float value : row) norm += std::abs(value);
-    for (float& value : row) value = static_cast<float>(value / norm);
+    for (int at = rows.offsets[node]; at < rows.offsets[node + 1]; ++at) {
+      result.edges.add(rows.columns[at], node);
+      result.given.push_back(given_edge(rows.ids[at]));
+    }
   }
   return result;
 }
 
-std::vector<float> Features::dense_rows(const std::vector<int>& nodes, int width) const {
-  cpu::require_memory(nodes.size() * width * sizeof(float));
-  std::vector<float> rows(nodes.size() * width);
-  float* row = rows.data();
-  for (const int node : nodes) {
-    for (int at = pattern.offsets[node]; at < pattern.offsets[node + 1]; ++at) row[pattern.columns[at]] += values[at];
-    row += width;
-  }
-  return rows;
+std::vector<int> first_nodes(int count) {
+  std::vector<int> nodes(count);
+  std::iota(nodes.begin(), nodes.end(), 0);
+  return nodes;
 }
 
 }  // namespace flashgat

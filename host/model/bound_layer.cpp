@@ -57,6 +57,7 @@ BoundAttention::Spec BoundLayer::bind_projections(const Spec& spec, Tables table
   inputs.targets = target_.product.rows;
   inputs.residual = residual_.product.rows;
   if (spec.targets == nullptr) inputs.target_vector = inputs.target_bias = nullptr;
+  if (layer.constant_attention) inputs.source_vector = inputs.target_vector = nullptr;
   return attention;
 }
 

@@ -73,6 +73,8 @@ void validate_layer(const LayerSpec& layer, HeadShape input) {
   if (!std::isfinite(layer.fill_value)) throw Error("the fill value must be finite");
   if (!(layer.epsilon > 0 && std::isfinite(layer.epsilon))) throw Error("a norm's epsilon must be positive");
   if (layer.score_bias && layer.kind != LayerKind::kGat) throw Error("only GAT layers have score biases");
+  if (layer.constant_attention && (layer.kind != LayerKind::kGat || layer.score_bias || layer.edge_inputs != 0))
+    throw Error("constant attention is for GAT layers without score biases or edge features");
   if (layer.target_inputs != 0 && !layer.separate_targets && layer.target_inputs != input.unpadded_width())
     throw Error("sources and targets can share weights only if they have as many features");
   const bool has_attention_options =
@@ -80,6 +82,15 @@ void validate_layer(const LayerSpec& layer, HeadShape input) {
   if (!layer.attends() &&
       (has_attention_options || (layer.is_norm() ? layer.shape != input || !layer.bias : layer.shape.heads != 1)))
     throw Error(fmt::format("a {} layer does not fit its place", kLayerKindNames[static_cast<int>(layer.kind)]));
+}
+
+void validate_scaling(const Scaling& scaling, int width) {
+  for (const std::vector<float>& values : {std::cref(scaling.scale), std::cref(scaling.shift)}) {
+    if (std::ssize(values) != (scaling.empty() ? 0 : width))
+      throw Error("a scaling does not have a value for each column");
+    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+      throw Error("a column's numbers are too large or too small to be scaled in float32");
+  }
 }
 
 }  // namespace
@@ -152,6 +163,11 @@ void Architecture::validate() const {
     if (layers[layer].edge_inputs != 0 && layers[layer].edge_inputs != num_edge_inputs())
       throw Error("its layers take different numbers of edge features");
   }
+  validate_scaling(input_scaling, num_inputs);
+  validate_scaling(edge_scaling, num_edge_inputs());
+  validate_scaling(output_scaling, num_outputs());
+  if (!output_scaling.empty() && layers.back().output_shape().heads != 1)
+    throw Error("scaled outputs must come from one head, or from a mean of heads");
 }
 
 std::string Architecture::summary() const {
@@ -162,8 +178,12 @@ std::string Architecture::summary() const {
       text += fmt::format(" -> {}{}", kind, layer.is_norm() ? "" : fmt::format(" {}", layer.shape.channels));
       continue;
     }
-    text += fmt::format(" -> {}{}x{}{}{}", layer.kind == LayerKind::kGatV2 ? "gatv2 " : "", layer.shape.heads,
-                        layer.shape.channels, layer.average_heads && layer.shape.heads > 1 ? " averaged" : "",
+    text += fmt::format(" -> {}{}x{}{}{}",
+                        layer.kind == LayerKind::kGatV2 ? "gatv2 "
+                        : layer.constant_attention      ? "constant "
+                                                        : "",
+                        layer.shape.heads, layer.shape.channels,
+                        layer.average_heads && layer.shape.heads > 1 ? " averaged" : "",
                         layer.residual ? " + residual" : "");
   }
   return text;
@@ -191,7 +211,7 @@ HostModel initial_model(const Architecture& architecture, Initialisation scheme,
             architecture.tensor_shape(layer, parameter == kWeightBias ? kWeight : kTargetWeight)[1];
         bound = 1 / std::sqrt(static_cast<float>(inputs));
       }
-      if (bound == 0) continue;
+      if (bound == 0 || (architecture.layers[layer].constant_attention && is_head_vector(parameter))) continue;
       for (float& value : model.layers[layer][parameter]) value = random.symmetric(bound);
     }
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/model/scaling.h"
 #include "kernels/common/row_operations.h"
 #include "kernels/limits.h"
 
@@ -65,6 +66,7 @@ struct LayerSpec {
   Fill fill = Fill::kMean;
   float fill_value = 0;
   float epsilon = 1e-5F;
+  bool constant_attention = false;  ///< For GAT: its attention vectors are zero, and are not trained.
 
   bool attends() const { return kind == LayerKind::kGat || kind == LayerKind::kGatV2; }
   bool is_norm() const { return !attends() && kind != LayerKind::kLinear; }
@@ -85,7 +87,10 @@ struct Architecture {
   int num_inputs = 0;
   std::vector<LayerSpec> layers;
   bool self_loops = true;
-  bool unit_rows = true;  ///< Whether each node's features are first divided by the sum of their magnitudes.
+  bool unit_rows = true;   ///< Whether each node's features are first divided by the sum of their magnitudes.
+  Scaling input_scaling;   ///< Follows that.
+  Scaling edge_scaling;    ///< Comes before the loops are filled.
+  Scaling output_scaling;  ///< Gives a regression its units. Losses are taken before it.
 
   int depth() const { return static_cast<int>(layers.size()); }
   int num_outputs() const { return layers.back().output_shape().unpadded_width(); }
@@ -111,6 +116,8 @@ struct HostModel {
   Architecture architecture;
   std::vector<PerParameter<std::vector<float>>> layers;
   std::vector<std::string> class_names;  ///< Empty where they are unknown.
+  LabelKind label_kind = LabelKind::kMulticlass;
+  std::string data_description;  ///< JSON that says how the command reads files for this model, or empty.
 };
 
 HostModel zero_model(const Architecture& architecture);

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "flashgat/error.h"
+#include "host/graph/labelled_graph.h"
 #include "host/model/safetensors.h"
 #include "host/model/state_dict.h"
 #include "host/support/files.h"
@@ -18,6 +19,12 @@ using nlohmann::json;
 constexpr const char* kVersionKey = "flashgat.format_version";
 constexpr const char* kArchitectureKey = "flashgat.architecture";
 constexpr const char* kClassesKey = "flashgat.classes";
+constexpr const char* kTaskKey = "flashgat.task";
+constexpr const char* kDataKey = "flashgat.data";
+
+constexpr std::array kScalings{std::pair("input_scaling", &Architecture::input_scaling),
+                               std::pair("edge_scaling", &Architecture::edge_scaling),
+                               std::pair("output_scaling", &Architecture::output_scaling)};
 
 /// Through its shortest decimal form, so that 0.2 reads as 0.2.
 json decimal(float value) { return json::parse(fmt::format("{}", value)); }
@@ -34,6 +41,7 @@ void for_each_option(Spec& layer, float model_slope, const Visit& visit) {
   visit("fill", layer.fill, plain.fill, kFillNames);
   visit("fill_value", layer.fill_value, plain.fill_value);
   visit("epsilon", layer.epsilon, plain.epsilon);
+  visit("constant_attention", layer.constant_attention, plain.constant_attention);
 }
 
 template <class T, class... Names>
@@ -62,6 +70,10 @@ json describe(const Architecture& architecture) {
   json description{{"inputs", architecture.num_inputs}, {"negative_slope", decimal(slope)}};
   if (!architecture.self_loops) description["self_loops"] = false;
   if (!architecture.unit_rows) description["unit_rows"] = false;
+  for (const auto& [key, member] : kScalings) {
+    const Scaling& scaling = architecture.*member;
+    if (!scaling.empty()) description[key] = {{"scale", scaling.scale}, {"shift", scaling.shift}};
+  }
   for (const LayerSpec& layer : architecture.layers) {
     json entry{{"heads", layer.shape.heads},
                {"channels", layer.shape.channels},
@@ -81,6 +93,9 @@ Architecture parse_architecture(const json& description) {
   Architecture architecture{.num_inputs = description.at("inputs"),
                             .self_loops = description.value("self_loops", true),
                             .unit_rows = description.value("unit_rows", true)};
+  for (const auto& [key, member] : kScalings) {
+    if (description.contains(key)) architecture.*member = {description[key].at("scale"), description[key].at("shift")};
+  }
   for (const json& entry : description.at("layers")) {
     LayerSpec layer{.shape = {entry.at("heads"), entry.at("channels")},
                     .average_heads = !entry.at("concat").get<bool>(),
@@ -101,8 +116,12 @@ HostModel parse_own_model(Safetensors contents) {
     throw Error(fmt::format("it has format version {}, and this flashgat reads up to {}; use a newer one",
                             quote(version), kModelFormatVersion));
   }
-  return assemble_model(contents.metadata[kArchitectureKey], contents.metadata[kClassesKey],
-                        std::move(contents.tensors));
+  HostModel model =
+      assemble_model(contents.metadata[kArchitectureKey], contents.metadata[kClassesKey], std::move(contents.tensors));
+  if (contents.metadata.contains(kTaskKey))
+    model.label_kind = enum_named<LabelKind>(contents.metadata[kTaskKey], kLabelKindNames);
+  model.data_description = contents.metadata[kDataKey];
+  return model;
 }
 
 [[noreturn]] void refuse_torch_file(const std::filesystem::path& path) {
@@ -145,12 +164,18 @@ HostModel assemble_model(std::string_view architecture, std::string_view class_n
   }
 }
 
-void save_model(const HostModel& model, const std::filesystem::path& path) {
-  write_file(path, serialize_safetensors({.metadata = {{kVersionKey, std::to_string(kModelFormatVersion)},
-                                                       {kArchitectureKey, describe(model.architecture).dump()},
-                                                       {kClassesKey, json(model.class_names).dump()}},
-                                          .tensors = to_state_dict(model)}));
+std::string serialize_model(const HostModel& model) {
+  Safetensors contents{.metadata = {{kVersionKey, std::to_string(kModelFormatVersion)},
+                                    {kArchitectureKey, describe(model.architecture).dump()},
+                                    {kClassesKey, json(model.class_names).dump()}},
+                       .tensors = to_state_dict(model)};
+  if (model.label_kind != LabelKind::kMulticlass)
+    contents.metadata[kTaskKey] = kLabelKindNames[static_cast<int>(model.label_kind)];
+  if (!model.data_description.empty()) contents.metadata[kDataKey] = model.data_description;
+  return serialize_safetensors(contents);
 }
+
+void save_model(const HostModel& model, const std::filesystem::path& path) { write_file(path, serialize_model(model)); }
 
 HostModel load_model(const std::filesystem::path& path) {
   return with_contents(path, [&](Safetensors contents) {

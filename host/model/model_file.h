@@ -14,7 +14,9 @@ inline constexpr int kModelFormatVersion = 1;
 HostModel assemble_model(std::string_view architecture, std::string_view class_names, Tensors tensors,
                          const std::vector<std::string>& prefixes = {});
 
-/// Replaces the file atomically. Equal models give equal bytes.
+/// Equal models give equal bytes.
+std::string serialize_model(const HostModel& model);
+/// Replaces the file atomically.
 void save_model(const HostModel& model, const std::filesystem::path& path);
 
 /// Reads one of our files. Both loaders throw Error, naming the file and the cause.

@@ -75,11 +75,10 @@ void DenseProjector::backward(const Product& product, bool first) {
                           !first});
 }
 
-std::unique_ptr<Projector> project_features(Compute compute, const Input& input, int num_rows, int num_features,
+std::unique_ptr<Projector> project_features(Compute compute, const Input& input, int num_rows, HeadShape shape,
                                             const RowDropout& dropout, Arena& arena) {
   if (const auto* sparse = std::get_if<SparseInput>(&input))
     return std::make_unique<SparseProjector>(compute.backend, *sparse, dropout, arena);
-  const HeadShape shape{1, num_features};
   DenseProjector::Spec spec{.inputs = shape.width(),
                             .rows = std::get<DenseInput>(input).rows.data(),
                             .row_stride = dropout.masks * shape.width(),

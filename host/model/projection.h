@@ -74,7 +74,7 @@ class DenseProjector final : public Projector {
 };
 
 /// For the features, which must outlive the result. `dropout` has one mask, or one for each head.
-std::unique_ptr<Projector> project_features(Compute compute, const Input& input, int num_rows, int num_features,
+std::unique_ptr<Projector> project_features(Compute compute, const Input& input, int num_rows, HeadShape shape,
                                             const RowDropout& dropout, Arena& arena);
 
 }  // namespace flashgat

@@ -6,17 +6,21 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/common/dropout.h"
+
 namespace flashgat {
 
 /// Seeded random numbers that are the same with every compiler, which <random>'s distributions are not.
 class Random {
  public:
   /// Each purpose has a stream of its own.
-  enum class Purpose : std::uint8_t { kWeights, kSplit, kData };
+  enum class Purpose : std::uint8_t { kWeights, kSplit, kData, kBatches, kNeighbours, kReport };
 
-  Random(std::uint64_t seed, Purpose purpose)
-      : key_{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}},
-        counter_{{0, 0, 0, static_cast<std::uint32_t>(purpose)}} {}
+  Random(std::uint64_t seed, Purpose purpose) : Random({seed, 0}, purpose, 0) {}
+  /// A stream for each step and each thing.
+  Random(RandomClock now, Purpose purpose, int thing)
+      : key_{{static_cast<std::uint32_t>(now.seed), static_cast<std::uint32_t>(now.seed >> 32)}},
+        counter_{{0, now.step, static_cast<std::uint32_t>(thing), static_cast<std::uint32_t>(purpose)}} {}
 
   std::uint32_t bits() {
     if (used_ == 4) {

@@ -13,13 +13,37 @@ namespace flashgat {
 
 std::string with_commas(std::int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 
-std::string quote(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  std::string result = "'";
-  for (const unsigned char byte : text.substr(0, kLongest)) {
-    result += std::isprint(byte) != 0 ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+std::string printable(std::string_view text) {
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  const bool keeps_letters = std::ranges::all_of(text, is_ascii) || is_utf8(text);
+  std::string result;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    // Terminals obey U+0080 to U+009F too.
+    if (keeps_letters && byte == 0xC2 && static_cast<unsigned char>(text[at + 1]) < 0xA0) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++at]));
+    } else if (is_ascii(byte) ? std::isprint(byte) != 0 : keeps_letters) {
+      result += text[at];
+    } else {
+      result += fmt::format("\\x{:02x}", byte);
+    }
   }
-  return result + (text.size() > kLongest ? "...'" : "'");
+  return result;
+}
+
+std::string shortened(std::string_view text, std::size_t most_bytes) {
+  if (text.size() <= most_bytes) return std::string(text);
+  while (most_bytes > 0 && (text[most_bytes] & 0xC0) == 0x80) --most_bytes;  // Not within a letter.
+  return std::string(text.substr(0, most_bytes)) + "...";
+}
+
+std::string quote(std::string_view text) { return fmt::format("'{}'", printable(shortened(text, 60))); }
+
+std::string listed(std::span<const std::string> names, std::size_t most) {
+  std::string text;
+  for (const std::string& name : names.first(std::min(most, names.size())))
+    text += fmt::format("{}{}", &name == names.data() ? "" : ", ", printable(shortened(name, 80)));
+  return names.size() > most ? fmt::format("{} and {} more", text, with_commas(std::ssize(names.subspan(most)))) : text;
 }
 
 std::size_t index_of_name(std::string_view name, std::span<const std::string_view> names) {

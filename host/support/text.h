@@ -10,8 +10,14 @@ namespace flashgat {
 /// 12345 as "12,345".
 std::string with_commas(std::int64_t number);
 
-/// Text from a file, made fit for a message: in quotes, cut short, and with unprintable bytes as \xNN.
+/// Text from a file, made safe for a terminal: what is not printable becomes \xNN.
+std::string printable(std::string_view text);
+/// With dots for what is cut off.
+std::string shortened(std::string_view text, std::size_t most_bytes);
+/// Both of those, in quotes, for a message.
 std::string quote(std::string_view text);
+/// Both for each name, as in "a, b and 12 more".
+std::string listed(std::span<const std::string> names, std::size_t most = 12);
 
 /// The index of `name` among `names`. Throws Error, listing them, if it is none of them.
 std::size_t index_of_name(std::string_view name, std::span<const std::string_view> names);

@@ -2,59 +2,53 @@
 
 #include <deque>
 
-#include "host/graph/labelled_graph.h"
+#include "host/train/objective.h"
 #include "host/train/recipe.h"
 
 namespace flashgat {
 
-/// What one pass of a network reads.
-struct PassData {
-  Subgraph subgraph;
-  Input input;
-};
-
-/// The nodes that a loss is taken over, as labels on a pass's output rows.
-struct Objective {
-  const PassData* pass = nullptr;
-  Buffer<int> labels;
-  int num_labelled = 0;
+/// One of the split's sets of nodes.
+struct Part {
+  const PassData* pass = nullptr;  ///< Null where its outputs are computed layer by layer.
+  Objective objective;
 };
 
 /// A task made ready for training on a device. It is only read afterwards, so runs can share it.
-///
-/// Features are scaled to rows of unit L1 norm. Edges become undirected, without duplicates, with one loop a node.
 class Problem {
  public:
-  /// With `prune`, each pass covers only the receptive field of its nodes. Throws Error if the architecture does
-  /// not fit the data.
+  /// `data` must outlive it. With `prune`, each pass covers only the receptive field of its nodes. Throws Error if the
+  /// architecture, the recipe and the data do not fit each other, and OutOfMemory if they do not fit the device.
   Problem(Backend& backend, const LabelledGraph& data, const Architecture& architecture, const Recipe& recipe,
           bool prune);
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+  ~Problem() = default;
 
+  const PreparedGraph& graph() const { return graph_; }
   const ParameterLayout& layout() const { return layout_; }
   const Recipe& recipe() const { return recipe_; }
-  int num_nodes() const { return graph_.num_rows; }
-  /// Directed, and without the added loops.
-  std::int64_t num_edges() const {
-    return graph_.view().num_entries - (layout_.architecture().self_loops ? num_nodes() : 0);
-  }
 
-  const Objective& train() const { return train_; }
+  /// Null where an epoch is cut into batches.
+  const Part* train() const { return train_; }
   /// What early stopping watches: the validation nodes, on the training pass if the recipe says so.
-  const Objective& watched() const {
-    return recipe_.validate_while_training ? validation_while_training_ : validation_;
+  const Part& watched() const { return *watched_; }
+  const Part& validation() const { return *validation_; }
+  const Part& test() const { return *test_; }
+
+  Objective objective(Backend& backend, std::span<const int> rows, std::span<const int> members) const {
+    return {backend, graph_.data(), layout_.architecture(), rows, members, recipe_.class_weights};
   }
-  const Objective& validation() const { return validation_; }
-  const Objective& test() const { return test_; }
 
  private:
   ParameterLayout layout_;
   Recipe recipe_;
-  CsrBuffers graph_;
+  PreparedGraph graph_;
   std::deque<PassData> passes_;
-  Objective train_;
-  Objective validation_while_training_;
-  Objective validation_;
-  Objective test_;
+  std::deque<Part> parts_;
+  const Part* train_ = nullptr;
+  const Part* watched_ = nullptr;
+  const Part* validation_ = nullptr;
+  const Part* test_ = nullptr;
 };
 
 }  // namespace flashgat

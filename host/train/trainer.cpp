@@ -10,6 +10,8 @@
 
 namespace flashgat {
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): the problem's parts say which networks there are.
+
 Trainer::Trainer(Backend& backend, const Problem& problem)
     : backend_(backend),
       problem_(problem),
@@ -21,97 +23,180 @@ Trainer::Trainer(Backend& backend, const Problem& problem)
       kept_parameters_(backend.zeros<float>(parameters_.size())),
       gradients_(backend.zeros<float>(parameters_.size())),
       first_moments_(backend.zeros<float>(parameters_.size())),
-      second_moments_(backend.zeros<float>(parameters_.size())),
-      training_(network_for(problem.train(), {gradients_.data(), problem.recipe().dropout, &state_.data()->clock})),
-      validation_(network_for(problem.validation())) {
-  if (problem.test().pass != problem.validation().pass) test_.emplace(network_for(problem.test()));
-  if (problem.recipe().max_epochs > 0) epoch_ = backend.record([this] { queue_epoch(); });
+      second_moments_(backend.zeros<float>(parameters_.size())) {
+  const Recipe& recipe = problem.recipe();
+  if (const PassData* pass = problem.validation().pass) {
+    validation_.emplace(network_for(*pass, false));
+    if (problem.test().pass != pass) test_.emplace(network_for(*problem.test().pass, false));
+  } else {
+    layerwise_.emplace(Compute{backend, *blas_}, problem.graph(), problem.layout(), recipe.precision);
+  }
+  if (problem.train() == nullptr) {
+    batches_.emplace(problem.graph(), recipe);
+    backend.recycle_memory();
+  } else if (recipe.max_epochs > 0) {
+    training_.emplace(network_for(*problem.train()->pass, true));
+    recorded_ = backend.record([this] {
+      queue_step(*training_, problem_.train()->objective);
+      if (!problem_.recipe().is_judged_by_host()) queue_epoch();
+    });
+  }
 }
 
-Network Trainer::network_for(const Objective& objective, const TrainingSetup& training) {
+Network Trainer::network_for(const PassData& pass, bool trains) {
+  const Recipe& recipe = problem_.recipe();
   return {{backend_, *blas_},
           problem_.layout(),
           parameters_.data(),
-          objective.pass->subgraph,
-          objective.pass->input,
-          problem_.recipe().precision,
-          training};
+          pass,
+          Arena(backend_),
+          recipe.precision,
+          trains ? TrainingSetup{gradients_.data(), recipe.dropout, &state_.data()->clock} : TrainingSetup{}};
 }
 
-void Trainer::classify(const Network& network, const Objective& objective, Metrics* metrics, float* logit_gradients) {
-  backend_.classify({.num_rows = static_cast<int>(objective.labels.size()),
-                     .num_labelled = objective.num_labelled,
-                     .shape = problem_.layout().architecture().layers.back().output_shape(),
-                     .logits = network.logits(),
-                     .labels = objective.labels.data(),
-                     .metrics = metrics,
-                     .logit_gradients = logit_gradients});
+void Trainer::queue_step(Network& network, const Objective& objective) {
+  const Recipe& recipe = problem_.recipe();
+  network.forward();
+  objective.measure(backend_, network.logits(), &state_.data()->current.train, network.logit_gradients());
+  network.backward();
+  backend_.adam({state_.data(), recipe.learning_rate, recipe.weight_decay, problem_.layout().size(), parameters_.data(),
+                 gradients_.data(), first_moments_.data(), second_moments_.data()});
 }
 
 void Trainer::queue_epoch() {
   const Recipe& recipe = problem_.recipe();
-  TrainingState* state = state_.data();
-  const std::int64_t count = problem_.layout().size();
-
-  training_.forward();
-  classify(training_, problem_.train(), &state->current.train, training_.logit_gradients());
-  training_.backward();
-  backend_.adam({state, recipe.learning_rate, recipe.weight_decay, count, parameters_.data(), gradients_.data(),
-                 first_moments_.data(), second_moments_.data()});
-  if (!recipe.validate_while_training) validation_.forward();
-  classify(recipe.validate_while_training ? training_ : validation_, problem_.watched(), &state->current.validation);
-  backend_.end_epoch({state, recipe.stopping, history_.data(), count, parameters_.data(), kept_parameters_.data()});
+  if (!recipe.validate_while_training) validation_->forward();
+  const Network& network = recipe.validate_while_training ? *training_ : *validation_;
+  problem_.watched().objective.measure(backend_, network.logits(), &state_.data()->current.validation);
+  backend_.end_epoch({state_.data(), recipe.stopping, history_.data(), problem_.layout().size(), parameters_.data(),
+                      kept_parameters_.data()});
 }
 
-void Trainer::reset(const std::vector<float>& parameters, const TrainingState& state) {
-  backend_.write(parameters_.data(), std::span(parameters));
-  backend_.write(kept_parameters_.data(), std::span(parameters));
-  backend_.write(state_.data(), std::span(&state, 1));
+void Trainer::start(const HostModel& initial, std::uint64_t seed) {
+  const std::vector<float> parameters = problem_.layout().pack(initial);
   backend_.clear(first_moments_.data(), first_moments_.size());
   backend_.clear(second_moments_.data(), second_moments_.size());
+  resume({.run = {.seed = seed},
+          .state = {.clock = {.seed = seed}},
+          .parameters = parameters,
+          .kept_parameters = parameters});
 }
 
-Metrics Trainer::evaluate(Network& network, const Objective& objective) {
-  Metrics* metrics = &state_.data()->current.validation;
-  network.forward();
-  classify(network, objective, metrics);
-  const Metrics result = backend_.read(metrics, 1)[0];
-  if (!std::isfinite(result.loss))
-    throw Error("the model's loss is not finite: its weights are too large for this precision");
-  return result;
+void Trainer::resume(const Snapshot& snapshot) {
+  run_ = snapshot.run;
+  now_ = snapshot.state;
+  backend_.write(parameters_.data(), std::span(snapshot.parameters));
+  backend_.write(kept_parameters_.data(), std::span(snapshot.kept_parameters));
+  backend_.write(first_moments_.data(), std::span(snapshot.first_moments));
+  backend_.write(second_moments_.data(), std::span(snapshot.second_moments));
+  backend_.write(state_.data(), std::span(&snapshot.state, 1));
 }
 
-Run Trainer::train(const HostModel& initial, std::uint64_t seed, const RunObserver& observer) {
-  const Recipe& recipe = problem_.recipe();
-  TrainingState state{.clock = {.seed = seed}};
-  reset(problem_.layout().pack(initial), state);
+Snapshot Trainer::snapshot() {
+  return {run_,
+          now_,
+          backend_.download(parameters_),
+          kept_parameters(),
+          backend_.download(first_moments_),
+          backend_.download(second_moments_)};
+}
 
-  Run run{.seed = seed};
+double Trainer::share_of_epoch() const {
+  return batches_ ? static_cast<double>(now_.clock.step % batches_->per_epoch()) / batches_->per_epoch() : 0;
+}
+
+void Trainer::advance() {
   const auto start = std::chrono::steady_clock::now();
-  for (int done = 0; done < recipe.max_epochs && state.phase == Phase::kRunning;) {
-    // Training cannot stop before its patience runs out, so no queued epoch is wasted.
-    const int batch = std::min({backend_.replays_per_batch(), EpochEnd::kHistory, recipe.max_epochs - done,
-                                recipe.stopping.patience - state.waited});
-    for (int epoch = 0; epoch < batch; ++epoch) epoch_();
-    state = backend_.download(state_)[0];
-    const std::vector<EpochMetrics> recent = backend_.download(history_);
-    for (; std::cmp_less(done, state.clock.step); ++done) run.history.push_back(recent[done % EpochEnd::kHistory]);
-    run.kept_epoch = state.kept_epoch;
-    run.training_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (observer) observer(run);
-  }
-  if (state.phase == Phase::kDiverged) {
-    throw Error(
-        fmt::format("training diverged: the loss is not finite at epoch {} with seed {}; lower the learning rate",
-                    run.history.size(), seed));
-  }
-
-  backend_.copy(parameters_.data(), kept_parameters_.data(), parameters_.size());
-  run.validation = evaluate(validation_, problem_.validation());
-  run.test = evaluate(test_ ? *test_ : validation_, problem_.test());
-  return run;
+  problem_.recipe().is_judged_by_host() ? take_step() : replay_epochs();
+  run_.kept_epoch = now_.kept_epoch;
+  run_.training_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (now_.phase != Phase::kDiverged) return;
+  throw Error(fmt::format("training diverged: the loss is not finite at epoch {} with seed {}; lower the learning rate",
+                          now_.epochs, run_.seed));
 }
 
-HostModel Trainer::kept_model() { return problem_.layout().unpack(backend_.download(kept_parameters_)); }
+void Trainer::replay_epochs() {
+  // Ctrl-C waits for the epochs that are queued, so slow ones are queued in smaller numbers.
+  constexpr double kMostSeconds = 0.2;
+  const Recipe& recipe = problem_.recipe();
+  const double in_time = now_.epochs == 0 ? 1 : kMostSeconds * now_.epochs / run_.training_seconds;
+  // Training cannot stop before its patience runs out, so no queued epoch is wasted.
+  const int count =
+      std::min({static_cast<int>(std::clamp<double>(in_time, 1, EpochEnd::kHistory)), backend_.replays_per_batch(),
+                recipe.max_epochs - now_.epochs, std::max(1, recipe.stopping.patience - now_.waited)});
+  for (int epoch = 0; epoch < count; ++epoch) recorded_();
+  now_ = backend_.download(state_)[0];
+  const std::vector<EpochMetrics> recent = backend_.download(history_);
+  while (std::ssize(run_.history) < now_.epochs)
+    run_.history.push_back(recent[run_.history.size() % EpochEnd::kHistory]);
+}
+
+void Trainer::take_step() {
+  float share = 1;  // Of the training nodes.
+  if (batches_) {
+    const HostPass batch = batches_->take(now_.clock);
+    const PassData pass(backend_, batch, Mode::kTraining);
+    const Objective objective = problem_.objective(backend_, batch.field.outputs(), batch.field.outputs());
+    Network network = network_for(pass, true);
+    queue_step(network, objective);
+    share =
+        static_cast<float>(objective.nodes().size()) / static_cast<float>(problem_.graph().data().split.train.size());
+  } else {
+    recorded_();
+  }
+  const Metrics step = backend_.download(state_)[0].current.train;
+  const Metrics before = share_of_epoch() == 0 ? Metrics{} : now_.current.train;
+  now_.current.train = {before.loss + share * step.loss, before.accuracy + share * step.accuracy};
+  now_.end_step();
+  if (share_of_epoch() == 0 || !std::isfinite(step.loss)) judge_epoch();
+  backend_.write(state_.data(), std::span<const TrainingState>(&now_, 1));
+}
+
+void Trainer::judge_epoch() {
+  const Recipe& recipe = problem_.recipe();
+  const Part& part = problem_.validation();
+  Matrix outputs;
+  const Metrics metrics = now_.current.validation = evaluate(part, recipe.watches_on_host() ? &outputs : nullptr);
+  now_.current.score = metrics.accuracy;
+  if (recipe.watches_on_host() && std::isfinite(metrics.loss)) {
+    const float score = Predictions{problem_.graph().data(), part.objective.nodes(), outputs}.score(recipe.watched);
+    // A score that the validation nodes leave undefined ties with itself, and the loss then decides.
+    now_.current.score = std::isnan(score) ? 0 : signed_for(recipe.watched, score);
+  }
+  if (now_.end_epoch(recipe.stopping)) backend_.copy(kept_parameters_.data(), parameters_.data(), parameters_.size());
+  run_.history.push_back(now_.current);
+}
+
+Metrics Trainer::evaluate(const Part& part, Matrix* outputs) {
+  Buffer<float> uploaded;
+  const float* logits = nullptr;
+  if (part.pass == nullptr) {
+    uploaded = backend_.upload(layerwise_->run(parameters_.data(), part.objective.nodes()).values);
+    logits = uploaded.data();
+  } else {
+    Network& network = part.pass == problem_.validation().pass ? *validation_ : *test_;
+    network.forward();
+    logits = network.logits();
+  }
+  Metrics* metrics = &state_.data()->current.validation;
+  part.objective.measure(backend_, logits, metrics);
+  if (outputs != nullptr) *outputs = part.objective.read_outputs(backend_, logits);
+  return backend_.read(metrics, 1)[0];
+}
+
+const Run& Trainer::finish() {
+  backend_.copy(parameters_.data(), kept_parameters_.data(), parameters_.size());
+  const auto score = [&](const Part& part) {
+    const float loss = evaluate(part, &test_outputs_).loss;
+    if (!std::isfinite(loss))
+      throw Error("the model's loss is not finite: its weights are too large for this precision");
+    return Predictions{problem_.graph().data(), part.objective.nodes(), test_outputs_}.scores(loss);
+  };
+  run_.validation = score(problem_.validation());
+  run_.test = score(problem_.test());
+  return run_;
+}
+
+// NOLINTEND(bugprone-unchecked-optional-access)
 
 }  // namespace flashgat

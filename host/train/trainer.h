@@ -4,26 +4,16 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <vector>
 
+#include "host/model/layerwise.h"
+#include "host/train/batches.h"
 #include "host/train/problem.h"
+#include "host/train/run.h"
 
 namespace flashgat {
 
-struct Run {
-  std::uint64_t seed = 0;
-  std::vector<EpochMetrics> history;
-  int kept_epoch = 0;  ///< Whose weights were kept, counted from 1; 0 for the initial ones.
-  Metrics validation;  ///< Of the kept weights, as is `test`.
-  Metrics test;
-  double training_seconds = 0;  ///< Wall time of the epochs alone.
-};
-
-/// Told of a run after each batch of epochs.
-using RunObserver = std::function<void(const Run&)>;
-
-/// Trains one model at a time. Construction takes all the memory and records the epoch; the back end and the problem
-/// must outlive it.
+/// Trains one model at a time. An epoch of one step is recorded at construction, and if it is judged by its loss or
+/// accuracy, epochs follow one another without the host. The back end and the problem must outlive it.
 class Trainer {
  public:
   Trainer(Backend& backend, const Problem& problem);
@@ -31,17 +21,33 @@ class Trainer {
   Trainer& operator=(const Trainer&) = delete;
   ~Trainer() = default;
 
-  /// Trains from `initial` until it stops, with dropout drawn from `seed`. Throws Error if the loss diverges.
-  Run train(const HostModel& initial, std::uint64_t seed, const RunObserver& observer = {});
-  /// The weights that the last run kept.
-  HostModel kept_model();
+  /// Dropout and batches are drawn from `seed`.
+  void start(const HostModel& initial, std::uint64_t seed);
+  void resume(const Snapshot& snapshot);
+
+  bool is_done() const { return now_.phase != Phase::kRunning || now_.epochs >= problem_.recipe().max_epochs; }
+  /// Takes a step, or a few epochs where they need no host. Throws Error if the loss diverges.
+  void advance();
+  const Run& run() const { return run_; }
+  /// Of the epoch that is under way, from 0 to 1.
+  double share_of_epoch() const;
+  Snapshot snapshot();
+
+  /// Ends the run, and scores the weights that it kept.
+  const Run& finish();
+  std::vector<float> kept_parameters() { return backend_.download(kept_parameters_); }
+  /// After `finish`: the outputs for the nodes of the problem's test objective.
+  const Matrix& test_outputs() const { return test_outputs_; }
 
  private:
+  Network network_for(const PassData& pass, bool trains);
+  void queue_step(Network& network, const Objective& objective);
   void queue_epoch();
-  void classify(const Network& network, const Objective& objective, Metrics* metrics, float* logit_gradients = nullptr);
-  Metrics evaluate(Network& network, const Objective& objective);
-  void reset(const std::vector<float>& parameters, const TrainingState& state);
-  Network network_for(const Objective& objective, const TrainingSetup& training = {});
+  void replay_epochs();
+  void take_step();
+  void judge_epoch();
+  /// The part's loss and accuracy, and optionally its outputs.
+  Metrics evaluate(const Part& part, Matrix* outputs);
 
   Backend& backend_;
   const Problem& problem_;
@@ -53,10 +59,16 @@ class Trainer {
   Buffer<float> gradients_;
   Buffer<float> first_moments_;
   Buffer<float> second_moments_;
-  Network training_;
-  Network validation_;
-  std::optional<Network> test_;  // Absent where the validation network covers the test nodes too.
-  std::function<void()> epoch_;
+  std::optional<Network> training_;
+  std::optional<Network> validation_;
+  std::optional<Network> test_;  // Absent too where the validation network covers the test nodes.
+  std::optional<Batches> batches_;
+  std::optional<Layerwise> layerwise_;
+  std::function<void()> recorded_;  // An epoch, or where the host judges it, only its step.
+
+  TrainingState now_;
+  Run run_;
+  Matrix test_outputs_;
 };
 
 }  // namespace flashgat

@@ -39,6 +39,7 @@ class Model {
   const std::vector<int>& attention_heads() const;
   /// Empty where they are unknown.
   const std::vector<std::string>& class_names() const;
+  LabelKind label_kind() const;
 
   /// Plans the edges and runs every layer, in the context's workspace.
   void predict(Context& context, const Prediction& prediction) const;

@@ -44,8 +44,8 @@ struct HiddenLayer {
 /// What is unset comes from the recipe, as it does for `flashgat train`.
 struct TrainingOptions {
   std::string recipe = "paper";
-  AttentionKind attention = AttentionKind::kGat;
-  bool residual = false;
+  std::optional<AttentionKind> attention = std::nullopt;
+  std::optional<bool> residual = std::nullopt;
   bool share_weights = false;
   std::optional<std::vector<HiddenLayer>> hidden = std::nullopt;
   std::optional<int> output_heads = std::nullopt;

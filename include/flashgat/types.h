@@ -15,6 +15,9 @@ enum class Precision : std::uint8_t { kFloat32, kBfloat16, kFloat16 };
 /// How an edge is scored: as in PyG's GATConv or GATv2Conv.
 enum class AttentionKind : std::uint8_t { kGat, kGatV2 };
 
+/// What a model's outputs mean: the logits of one class among several, a logit for each of several labels, or numbers.
+enum class LabelKind : std::uint8_t { kMulticlass, kMultilabel, kRegression };
+
 /// How the features of an added loop are made from those of the node's other incoming edges. A node without any gets
 /// zeros, or ones from kProduct.
 enum class Fill : std::uint8_t { kMean, kSum, kMin, kMax, kProduct, kConstant };

@@ -6,6 +6,7 @@
 
 #include "kernels/common/csr.h"
 #include "kernels/common/dropout.h"
+#include "kernels/common/loss.h"
 #include "kernels/common/row_operations.h"
 
 namespace flashgat {
@@ -186,22 +187,6 @@ struct InputDropout {
   RowDropout dropout;
   const float* input = nullptr;
   float* output = nullptr;  ///< [num_rows, dropout.masks, width]
-};
-
-struct Metrics {
-  float loss = 0;
-  float accuracy = 0;
-};
-
-/// Mean negative log-likelihood of log-softmax, and accuracy, over the labelled rows. Ties go to the first class.
-struct Classification {
-  int num_rows = 0;
-  int num_labelled = 0;
-  HeadShape shape;  ///< One head, with a channel for each class.
-  const float* logits = nullptr;
-  const int* labels = nullptr;  ///< [num_rows]; negative where a row does not count.
-  Metrics* metrics = nullptr;
-  float* logit_gradients = nullptr;  ///< Optional; shaped like the logits.
 };
 
 }  // namespace flashgat

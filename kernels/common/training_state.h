@@ -11,9 +11,10 @@
 namespace flashgat {
 
 enum class StopRule : std::uint8_t {
-  kLoss,             ///< An epoch that lowers the validation loss is kept, and resets the patience.
-  kAccuracy,         ///< The same for one that ties or beats the best validation accuracy.
-  kLossAndAccuracy,  ///< Tying or beating either best resets the patience; doing both keeps the epoch.
+  kLoss,          ///< An epoch that lowers the validation loss is kept, and resets the patience.
+  kTiedScore,     ///< The same for one that ties or beats the best validation score.
+  kLossAndScore,  ///< Tying or beating either best resets the patience; doing both keeps the epoch.
+  kScore,         ///< An epoch is kept for a better validation score, or for the best one at a lower loss.
 };
 
 struct EarlyStopping {
@@ -24,6 +25,7 @@ struct EarlyStopping {
 struct EpochMetrics {
   Metrics train;
   Metrics validation;
+  float score = 0;  ///< On validation, and higher is better: the accuracy, or a metric that the host takes.
 };
 
 inline constexpr double kAdamBeta1 = 0.9;
@@ -33,37 +35,52 @@ inline constexpr float kAdamEpsilon = 1e-8F;
 enum class Phase : std::uint8_t { kRunning, kStopped, kDiverged };
 
 struct TrainingState {
-  RandomClock clock;  ///< Its step counts finished epochs.
+  RandomClock clock;  ///< Its step counts finished steps.
   double beta1_power = kAdamBeta1;
   double beta2_power = kAdamBeta2;
   EpochMetrics current;
-  Metrics best{FLT_MAX, 0};  ///< The lowest validation loss and the highest accuracy, each of any epoch.
-  int kept_epoch = 0;        ///< Counted from 1; 0 stands for the initial weights.
+  float best_loss = FLT_MAX;  ///< On validation, as is the score. The two may be of different epochs.
+  float best_score = -FLT_MAX;
+  int epochs = 0;      ///< Finished ones.
+  int kept_epoch = 0;  ///< Counted from 1; 0 stands for the initial weights.
   int waited = 0;
   Phase phase = Phase::kRunning;  ///< Nothing changes once this is not kRunning.
 
-  /// Judges `current` and moves on to the next epoch. Returns whether the epoch's weights are the ones to keep.
-  FLASHGAT_HOST_DEVICE bool advance(const EarlyStopping& stopping) {
+  FLASHGAT_HOST_DEVICE void end_step() {
     ++clock.step;
     beta1_power *= kAdamBeta1;
     beta2_power *= kAdamBeta2;
-    const Metrics now = current.validation;
-    if (!(current.train.loss <= FLT_MAX && now.loss <= FLT_MAX)) {  // Written so that NaN fails.
+  }
+
+  /// Judges `current`. Returns whether the epoch's weights are the ones to keep.
+  FLASHGAT_HOST_DEVICE bool end_epoch(const EarlyStopping& stopping) {
+    ++epochs;
+    const float loss = current.validation.loss;
+    if (!(current.train.loss <= FLT_MAX && loss <= FLT_MAX)) {  // Written so that NaN fails.
       phase = Phase::kDiverged;
       return false;
     }
-    const bool accurate = now.accuracy >= best.accuracy;
-    bool keep = stopping.rule == StopRule::kLoss ? now.loss < best.loss : accurate;
+    const bool scores = current.score >= best_score;
+    bool keep = stopping.rule == StopRule::kLoss ? loss < best_loss : scores;
+    if (stopping.rule == StopRule::kScore) keep = current.score > best_score || (scores && loss < best_loss);
     bool progressed = keep;
-    if (stopping.rule == StopRule::kLossAndAccuracy) {
-      keep = accurate && now.loss <= best.loss;
-      progressed = accurate || now.loss <= best.loss;
+    if (stopping.rule == StopRule::kLossAndScore) {
+      keep = scores && loss <= best_loss;
+      progressed = scores || loss <= best_loss;
     }
-    best = {fminf(best.loss, now.loss), fmaxf(best.accuracy, now.accuracy)};
+    best_loss = fminf(best_loss, loss);
+    best_score = fmaxf(best_score, current.score);
     waited = progressed ? 0 : waited + 1;
     if (waited >= stopping.patience) phase = Phase::kStopped;
-    if (keep) kept_epoch = static_cast<int>(clock.step);
+    if (keep) kept_epoch = epochs;
     return keep;
+  }
+
+  /// Both, for an epoch of one step that is scored by its accuracy.
+  FLASHGAT_HOST_DEVICE bool advance(const EarlyStopping& stopping) {
+    current.score = current.validation.accuracy;
+    end_step();
+    return end_epoch(stopping);
   }
 };
 

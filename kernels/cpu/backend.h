@@ -23,6 +23,7 @@ class CpuBackend final : public Backend {
   int useful_concurrency() const override { return threads_.count(); }
   std::unique_ptr<Backend> share(int jobs) const override;
 
+  MemorySize memory() const override { return host_memory(); }
   MergeSize merge_size(HeadShape shape, int num_slots, std::int64_t num_sums) const override;
   std::size_t plan_scratch_bytes(int /*num_entries*/) const override { return 0; }
   void sort_edges(const EdgeSort& sort) override;
@@ -45,6 +46,7 @@ class CpuBackend final : public Backend {
   void reduce_edges(const EdgeReduction& reduction) override;
   void reduce_edges_backward(const EdgeReductionGradients& gradients) override;
   void classify(const Classification& classification) override;
+  void compare_outputs(const OutputLoss& loss) override;
   void adam(const AdamStep& step) override;
   void end_epoch(const EpochEnd& end) override;
 

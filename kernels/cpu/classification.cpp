@@ -37,11 +37,12 @@ void classify_block(D d, const Classification& args, int begin, int end, float* 
       lane_sums = hn::Add(lane_sums, weight);
     }
     const float sum = hn::GetLane(hn::SumOfLanes(d, lane_sums));
-    loss += std::log(sum) + (*best - logits[label]);
+    const float weight = args.weight_of(label);
+    loss += weight * (std::log(sum) + (*best - logits[label]));
     sums[1] += best == logits + label ? 1.0F : 0.0F;
     if (gradients != nullptr) {
-      scale_row(d, gradients, share / sum, weights, width);
-      gradients[label] -= share;
+      scale_row(d, gradients, weight * share / sum, weights, width);
+      gradients[label] -= weight * share;
     }
   }
   sums[0] = static_cast<float>(loss);

@@ -46,8 +46,9 @@ void CpuBackend::adam(const AdamStep& step) {
 void CpuBackend::end_epoch(const EpochEnd& end) {
   TrainingState& state = *end.state;
   if (state.phase != Phase::kRunning) return;
-  end.history[state.clock.step % EpochEnd::kHistory] = state.current;
-  if (!state.advance(end.stopping)) return;
+  const bool keep = state.advance(end.stopping);
+  end.history[(state.epochs - 1) % EpochEnd::kHistory] = state.current;
+  if (!keep) return;
   for_blocks(*this, end.count, 4, [&](std::int64_t first, std::int64_t last) {
     std::copy(end.parameters + first, end.parameters + last, end.kept_parameters + first);
   });

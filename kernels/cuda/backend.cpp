@@ -83,15 +83,18 @@ std::string CudaBackend::description() const {
 
 void CudaBackend::synchronize() { check(cudaStreamSynchronize(stream_), "finish its work"); }
 
+MemorySize CudaBackend::memory() const {
+  MemorySize size;
+  check(cudaMemGetInfo(&size.available, &size.total), "measure free memory");
+  return size;
+}
+
 Allocation CudaBackend::allocate_by_default(std::size_t bytes) {
   void* pointer = nullptr;
   const cudaError_t status = cudaMalloc(&pointer, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    std::size_t available = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&available, &total), "measure free memory");
-    throw OutOfMemory("GPU", bytes, available);
+    throw OutOfMemory("GPU", bytes, memory().available);
   }
   check(status, "allocate memory");
   return {pointer, [](void* allocated) { cudaFree(allocated); }};

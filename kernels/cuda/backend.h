@@ -30,6 +30,7 @@ class CudaBackend final : public Backend {
   int useful_concurrency() const override { return kConcurrentStreams; }
   std::unique_ptr<Backend> share(int /*jobs*/) const override { return std::make_unique<CudaBackend>(); }
 
+  MemorySize memory() const override;
   MergeSize merge_size(HeadShape shape, int num_slots, std::int64_t num_sums) const override;
   std::size_t plan_scratch_bytes(int num_entries) const override;
   void sort_edges(const EdgeSort& sort) override;
@@ -52,6 +53,7 @@ class CudaBackend final : public Backend {
   void reduce_edges(const EdgeReduction& reduction) override;
   void reduce_edges_backward(const EdgeReductionGradients& gradients) override;
   void classify(const Classification& classification) override;
+  void compare_outputs(const OutputLoss& loss) override;
   void adam(const AdamStep& step) override;
   void end_epoch(const EpochEnd& end) override;
 

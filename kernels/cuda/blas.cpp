@@ -28,7 +28,7 @@ struct Cublas {
 class CudaBlas final : public Blas {
  public:
   explicit CudaBlas(cuda::CudaBackend& backend)
-      : backend_(backend), workspace_(backend.allocate<char>(kWorkspaceBytes + kAlignment)) {
+      : backend_(backend), workspace_(backend.allocate<char>(kCublasWorkspaceBytes + kAlignment)) {
     cublasHandle_t handle = nullptr;
     cublas_.check(cublas_.create(&handle), "start");
     handle_.reset(handle);
@@ -52,10 +52,6 @@ class CudaBlas final : public Blas {
   }
 
  private:
-  /// With a workspace of its own, cuBLAS adds no allocations to a captured graph and repeats its results on any
-  /// stream. This is the size that its manual recommends for Hopper.
-  static constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20;
-
   static constexpr std::size_t kAlignment = 256;
 
   void follow_stream() {
@@ -63,9 +59,9 @@ class CudaBlas final : public Blas {
     std::size_t room = workspace_.size();
     // In this order: setting the stream resets the workspace. The default math mode does not use TF32.
     cublas_.check(cublas_.set_stream(handle_.get(), backend_.stream()), "take the stream");
-    cublas_.check(
-        cublas_.set_workspace(handle_.get(), std::align(kAlignment, kWorkspaceBytes, start, room), kWorkspaceBytes),
-        "take its workspace");
+    cublas_.check(cublas_.set_workspace(handle_.get(), std::align(kAlignment, kCublasWorkspaceBytes, start, room),
+                                        kCublasWorkspaceBytes),
+                  "take its workspace");
     stream_ = backend_.stream();
   }
 

@@ -27,10 +27,10 @@ __device__ void for_each_quad(const Classification& args, const Tiling& tiling, 
 
 __global__ void __launch_bounds__(kBlock) classify_kernel(const __grid_constant__ Classification args,
                                                           const __grid_constant__ Tiling tiling, GridSum<1> grid_sum) {
-  const float share = 1.0F / static_cast<float>(args.num_labelled);
   float4 sums[1] = {};  // x is the loss and y counts right answers.
   for_each_row(tiling, args.num_rows, [&](int row, bool exists) {
     const int label = exists ? __ldg(args.labels + row) : -1;
+    const float share = args.weight_of(label) / static_cast<float>(args.num_labelled);
     Prediction best;
     for_each_quad(args, tiling, row, [&](int first, float4 logits) {
       best.consider(logits.x, first);
@@ -47,7 +47,8 @@ __global__ void __launch_bounds__(kBlock) classify_kernel(const __grid_constant_
     sum = tiling.sum_head(sum);
 
     if (label >= 0 && tiling.lane() == 0) {
-      sums[0].x += logf(sum) + (best.logit - __ldg(row_of(args.logits + label, row, tiling.width)));
+      sums[0].x +=
+          args.weight_of(label) * (logf(sum) + (best.logit - __ldg(row_of(args.logits + label, row, tiling.width))));
       sums[0].y += best.label == label ? 1.0F : 0.0F;
     }
     if (!exists || args.logit_gradients == nullptr) return;

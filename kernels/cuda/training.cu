@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(kBlock) end_epoch_kernel(EpochEnd end, unsigne
   if (threadIdx.x == 0) {
     TrainingState state = *end.state;
     const bool running = state.phase == Phase::kRunning;
-    const unsigned epoch = state.clock.step;
+    const int epoch = state.epochs;
     keep = running && state.advance(end.stopping);
     __threadfence();
     if (arrives_last(arrivals, gridDim.x) && running) {

@@ -30,11 +30,12 @@ Values negative_log_likelihood(const Values& logits, const std::vector<int>& lab
 }  // namespace
 
 Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const Values& features,
-                    const std::vector<int>& labels) {
+                    const std::vector<int>& labels, const Values& edge_features) {
   std::vector<LayerPass> passes;
   passes.reserve(layers.size());
   for (const Layer& layer : layers)
-    passes.emplace_back(layer, graph, LayerInputs<Values>{passes.empty() ? features : passes.back().output()});
+    passes.emplace_back(layer, graph,
+                        LayerInputs<Values>{passes.empty() ? features : passes.back().output(), {}, edge_features});
 
   Evaluation result{.logits = passes.back().output(), .gradients = std::vector<LayerTensors<Sums>>(layers.size())};
   Values gradient = result.logit_gradients = negative_log_likelihood(result.logits, labels, result.loss);

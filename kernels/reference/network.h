@@ -15,6 +15,6 @@ struct Evaluation {
 };
 
 Evaluation evaluate(const std::vector<Layer>& layers, const Graph& graph, const Values& features,
-                    const std::vector<int>& labels);
+                    const std::vector<int>& labels, const Values& edge_features = {});
 
 }  // namespace flashgat::reference

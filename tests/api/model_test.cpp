@@ -116,12 +116,35 @@ TEST_P(ModelTest, NamesWhatIsWrongWithAPrediction) {
   EXPECT_THAT(error([&](auto& call) { call.attention = one_view; }), HasSubstr("has 3 attention layers"));
 }
 
+TEST_P(ModelTest, AppliesItsScalingsToRawFeatures) {
+  Random random = seeded(4);
+  HostModel plain = varied_model();
+  plain.architecture.unit_rows = false;
+  HostModel scaled = plain;
+  scaled.architecture.input_scaling = {{2, 2, 2, 2, 2}, {1, 1, 1, 1, 1}};
+  scaled.architecture.edge_scaling = {{0.5F, 0.5F}, {-3, -3}};
+  scaled.architecture.output_scaling = {{10, 10, 10}, {7, 7, 7}};
+  const TemporaryFolder folder;
+  make_model(context(), scaled, Precision::kFloat32).save(folder / "model");
+
+  Event event(context(), random, random_task(random, 30, 1, 3, 1).edges, 30);
+  Model::load(context(), folder / "model").predict(context(), event.prediction);
+  const Values actual = event.logits.read();
+  const auto times_plus = [](Values values, double scale, double shift) {
+    for (double& value : values) value = value * scale + shift;
+    return values;
+  };
+  const DeviceRows features(context(), times_plus(event.features.read(), 2, 1), 5, {});
+  const DeviceRows edge_features(context(), times_plus(event.edge_features.read(), 0.5, -3), 2, {});
+  make_model(context(), plain, Precision::kFloat32)
+      .predict(context(), {event.edges.edges, features, event.logits, edge_features});
+  EXPECT_TRUE(close(actual, times_plus(event.logits.read(), 10, 7)));
+}
+
 TEST_P(ModelTest, TrainsAndPredictsWhatItTested) {
   Random random = seeded(1);
   const LabelledGraph task = random_task(random, 200, 12, 3, 0.6F);
-  std::vector<int> nodes(200);
-  std::iota(nodes.begin(), nodes.end(), 0);
-  const std::vector<float> features = task.features.dense_rows(nodes, 12);
+  const std::vector<float> features = task.features.dense_rows(first_nodes(200), 12).values;
   TrainingData data{features,
                     12,
                     task.edges.sources.data(),

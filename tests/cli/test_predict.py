@@ -80,7 +80,7 @@ class Predict(CommandTest):
         for arguments, phrase in (
             (
                 [IMPORTED / "gatv2_edges_residual.safetensors", "plain.npz", "--out", "out.csv"],
-                "no array 'edge_attr', which the model needs",
+                "3 edge features, but the data has 6 and 0",
             ),
             (["model", "plain.npz", "--out", "model"], "would overwrite the model"),
             (["model", "plain.npz", "--out", "plain.npz"], "would overwrite the data"),

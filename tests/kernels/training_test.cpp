@@ -22,14 +22,17 @@ TEST(EarlyStopping, FollowsEachRule) {
   const std::vector<Metrics> epochs{{1, 0.5F}, {0.9F, 0.4F}, {0.9F, 0.5F}, {0.8F, 0.6F},
                                     {2, 0.7F}, {2, 0.1F},    {2, 0.1F},    {0, 1}};
   EXPECT_EQ(verdicts(StopRule::kLoss, epochs), "kk-k--..");
-  EXPECT_EQ(verdicts(StopRule::kAccuracy, epochs), "k-kkk--.");
-  EXPECT_EQ(verdicts(StopRule::kLossAndAccuracy, epochs), "krkkr--.");
+  EXPECT_EQ(verdicts(StopRule::kTiedScore, epochs), "k-kkk--.");
+  EXPECT_EQ(verdicts(StopRule::kLossAndScore, epochs), "krkkr--.");
+  EXPECT_EQ(
+      verdicts(StopRule::kScore, {{1, 0.5F}, {0.9F, 0.5F}, {0.9F, 0.5F}, {2, 0.6F}, {0, 0.5F}, {1, 0.6F}, {0, 1}}),
+      "kk-k--.");
 }
 
 TEST(EarlyStopping, NeverKeepsALossThatIsNotFinite) {
   for (const float loss : {std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
     TrainingState state{.current = {.validation = {loss, 1}}};
-    EXPECT_FALSE(state.advance({StopRule::kAccuracy, 5}));
+    EXPECT_FALSE(state.advance({StopRule::kTiedScore, 5}));
     EXPECT_EQ(state.phase, Phase::kDiverged);
   }
 }

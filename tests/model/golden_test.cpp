@@ -17,11 +17,11 @@ TEST_P(GoldenTest, GivesTheLogitsOfTheOfficialCoraModel) {
   if (folder == nullptr) GTEST_SKIP() << "FLASHGAT_SHARED_DIR is not set";
   const std::filesystem::path shared = folder;
   const Dataset cora = load_dataset(shared / "data/planetoid/ind.cora", {});
-  const HostModel model = load_or_import(shared / "golden/official_cora.safetensors").model;
+  const HostModel model = load_or_import(shared / "golden/official_cora.safetensors", {.unit_rows = true}).model;
   const Problem problem(backend(), cora.graph, model.architecture, {}, false);
   const Buffer<float> parameters = backend().upload(problem.layout().pack(model));
   const PassData& pass = *problem.test().pass;
-  Network network({backend(), blas()}, problem.layout(), parameters.data(), pass.subgraph, pass.input);
+  Network network({backend(), blas()}, problem.layout(), parameters.data(), pass, Arena(backend()));
   network.forward();
 
   const Values logits = read_rows(backend(), network.logits(), 2708, {1, 7});

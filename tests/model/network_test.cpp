@@ -51,14 +51,17 @@ class Step {
   Step(Compute compute, const std::vector<LayerSpec>& layers, float density, DropoutPlan dropout, int num_nodes = 60)
       : compute_(compute),
         random_(seeded(layers.front().shape.width())),
-        layout_({.num_inputs = 45, .layers = layers}),
+        layout_({.num_inputs = 45, .layers = layers, .unit_rows = false}),
         task_(random_task(random_, num_nodes, 45, layout_.architecture().num_outputs(), density)),
         model_(initial_model(layout_.architecture(), Initialisation::kGlorotPerHead, 1)),
         sparse_(density == kSparse),
         dropout_(dropout.fitted_to(layout_.architecture())),
         labels_(num_nodes, -1) {
     for (int leaf = 0; leaf < 40; ++leaf) task_.edges.add(num_nodes - 1 - leaf, 0);
-    graph_ = plan_graph(compute.backend, task_.edges, num_nodes, num_nodes, {.self_loops = true});
+    task_.undirected = false;
+    task_.edge_features = Matrix::filled(task_.edges.size(), layout_.architecture().num_edge_inputs());
+    for (float& value : task_.edge_features.values) value = random_.symmetric(1);
+    graph_ = std::make_unique<PreparedGraph>(compute.backend, task_, layout_.architecture());
     for (const int node : task_.split.train) labels_[node] = task_.labels[node];
     for (auto& tensors : model_.layers) {
       for (const Parameter bias : {kSourceBias, kTargetBias, kBias}) {
@@ -70,13 +73,10 @@ class Step {
   void expect_reference_results(Precision precision = Precision::kFloat32) {
     precision_ = precision;
     const reference::Evaluation expected = evaluate_reference();
-    Backend& backend = compute_.backend;
     const int depth = layout_.architecture().depth();
-    expect_results(Subgraph::whole(backend, graph_.view(), depth, Mode::kTraining), expected);
+    expect_results(Neighbourhood::whole(graph_->edges(), depth), expected);
     SCOPED_TRACE("pruned");
-    expect_results(Subgraph::receptive_field(backend, download_csr(backend, graph_.view()), task_.split.train, depth,
-                                             Mode::kTraining),
-                   expected);
+    expect_results(Sampler(graph_->edges()).receptive_field(task_.split.train, depth), expected);
   }
 
  private:
@@ -91,7 +91,8 @@ class Step {
                                                 : row_factors(draws(Site::kInput), task_.num_nodes(),
                                                               architecture.input_shape(index), heads, masks);
     layer.value_factors = row_factors(draws(Site::kValues), task_.num_nodes(), spec.shape, 1, 1);
-    layer.edge_factors = row_factors(draws(Site::kAttention), graph_.view().num_entries, {1, heads}, 1, 1);
+    layer.edge_factors =
+        row_factors(draws(Site::kAttention), static_cast<int>(graph_->edges().columns.size()), {1, heads}, 1, 1);
     return layer;
   }
 
@@ -106,30 +107,42 @@ class Step {
       for (int at = pattern.offsets[node]; at < pattern.offsets[node + 1]; ++at)
         features[node * width + pattern.columns[at]] = task_.features.values[at];
     }
-    return reference::evaluate(layers, reference_graph(compute_.backend, graph_.view()), features, labels_);
+    if (task_.edge_features.num_columns == 0) {
+      return reference::evaluate(
+          layers, reference_graph(compute_.backend, upload_csr(compute_.backend, graph_->edges()).view()), features,
+          labels_);
+    }
+    // From the edges as given, so that the reference adds and fills the loops itself.
+    for (reference::Layer& layer : layers) {
+      layer.self_loops = true;
+      layer.edge_factors.clear();
+    }
+    const std::size_t num_nodes = task_.num_nodes();
+    return reference::evaluate(layers, {num_nodes, num_nodes, task_.edges.sources, task_.edges.targets}, features,
+                               labels_, {task_.edge_features.values.begin(), task_.edge_features.values.end()});
   }
 
-  void expect_results(const Subgraph& subgraph, const reference::Evaluation& expected) {
+  void expect_results(const Neighbourhood& field, const reference::Evaluation& expected) {
     Backend& backend = compute_.backend;
     const Architecture& architecture = layout_.architecture();
     const HeadShape output = architecture.layers.back().output_shape();
-    const int num_rows = subgraph.blocks().back().num_targets();
+    const int num_rows = field.reached.front();
     std::vector<int> labels;
     Values logits;
-    for (const int node : std::span(subgraph.nodes()).first(num_rows)) {
+    for (const int node : field.outputs()) {
       labels.push_back(labels_[node]);
       std::copy_n(row_of(expected.logits.data(), node, output.channels), output.channels, std::back_inserter(logits));
     }
 
-    const Input input =
-        upload_input(backend, task_.features, subgraph, dropout_.input_masks(architecture.layers[0].shape) > 1);
-    ASSERT_EQ(std::holds_alternative<SparseInput>(input), sparse_);
+    const bool mask_per_head = dropout_.input_masks(0, architecture.layers[0].shape) > 1;
+    const PassData pass(backend, graph_->gather(field, Mode::kTraining, mask_per_head), Mode::kTraining);
+    ASSERT_EQ(std::holds_alternative<SparseInput>(pass.input), sparse_);
     const Buffer<float> parameters = backend.upload(layout_.pack(model_));
     const Buffer<float> gradients = backend.zeros<float>(layout_.size());
     const Buffer<RandomClock> clock = backend.upload(std::vector{kNow});
     const Buffer<int> row_labels = backend.upload(labels);
     const Buffer<Metrics> metrics = backend.zeros<Metrics>(1);
-    Network network(compute_, layout_, parameters.data(), subgraph, input, precision_,
+    Network network(compute_, layout_, parameters.data(), pass, Arena(backend), precision_,
                     {gradients.data(), dropout_, clock.data()});
     for (int repeat = 0; repeat < 2; ++repeat) {  // Nothing may be left over from the step before.
       network.forward();
@@ -158,7 +171,7 @@ class Step {
   DropoutPlan dropout_;
   Precision precision_ = Precision::kFloat32;
   std::vector<int> labels_;
-  CsrBuffers graph_;
+  std::unique_ptr<PreparedGraph> graph_;
 };
 
 LayerSpec hidden(int heads, int channels) { return {{heads, channels}, false, Activation::kElu, true, true}; }
@@ -210,6 +223,22 @@ TEST_P(NetworkTest, MatchesTheReferenceWithGatV2ResidualsAndRelu) {
                             varied(averaged(2, 7), kind, (bits & 2) != 0, (bits & 4) != 0)};
     SCOPED_TRACE(bits);
     Step({backend(), blas()}, stack, (bits & 8) != 0 ? kSparse : kDense, kPaperDropout).expect_reference_results();
+  }
+}
+
+TEST_P(NetworkTest, MatchesTheReferenceWithEdgeFeatures) {
+  for (const auto& [kind, fill] :
+       {std::pair(LayerKind::kGat, Fill::kMean), {LayerKind::kGatV2, Fill::kMax}, {LayerKind::kGat, Fill::kConstant}}) {
+    std::vector stack{hidden(4, 5), averaged(2, 3)};
+    for (LayerSpec& layer : stack) {
+      layer.kind = kind;
+      layer.score_bias = false;
+      layer.residual = true;
+      layer.edge_inputs = 3;
+      layer.fill = fill;
+      layer.fill_value = 0.5F;
+    }
+    Step({backend(), blas()}, stack, kDense, {.rate = 0.4F, .on_attention = false}).expect_reference_results();
   }
 }
 

@@ -1,0 +1,91 @@
+#include "host/cli/model_data.h"
+
+#include <fmt/format.h>
+
+#include "flashgat/error.h"
+#include "host/cli/files.h"
+#include "host/data/tables/cells.h"
+#include "host/support/text.h"
+
+namespace flashgat::cli {
+namespace {
+
+/// Under which TRUE, yes and 1 are one class. That holds only where there are no others.
+std::vector<std::string> class_keys(const std::vector<std::string>& names) {
+  const bool are_booleans =
+      std::ranges::all_of(names, [](const std::string& name) { return parse_boolean(name).has_value(); });
+  std::vector<std::string> keys;
+  for (const std::string& name : names)
+    keys.push_back(!are_booleans ? category_key(name) : parse_boolean(name) == true ? "1" : "0");
+  return keys;
+}
+
+}  // namespace
+
+Dataset load_for_model(HostModel& model, DataOptions data, const MachineOptions& machine, Console& console) {
+  Architecture& architecture = model.architecture;
+  const bool has_schema = !model.data_description.empty();
+  const Schema schema = has_schema ? Schema::from_json(model.data_description) : Schema{};
+  ReadOptions& read = data.read;
+  if (schema.is_for_tables() && (read.features || read.edge_features || !read.categorical.empty()))
+    throw Error("the model has its columns already, which --features, --edge-features and --categorical cannot change");
+  read.schema = has_schema ? &schema : nullptr;
+  read.task = model.label_kind;
+  read.standardises = false;  // Whatever the model wants of that is in its schema or its architecture.
+  if (architecture.num_edge_inputs() == 0 && !schema.is_for_tables()) read.edge_features.emplace();
+  Dataset dataset = load_data(data, machine, console);
+  if (architecture.num_edge_inputs() == 0) dataset.graph.edge_features = {};
+  if (dataset.is_citation_data() && !has_schema && architecture.input_scaling.empty()) architecture.unit_rows = true;
+  return dataset;
+}
+
+std::optional<std::string> adopt_classes(LabelledGraph& graph, const std::vector<std::string>& class_names) {
+  const std::vector<std::string> theirs = class_keys(class_names);
+  const std::vector<std::string> ours = class_keys(graph.class_names);
+  std::optional<std::string> unknown;
+  if (graph.label_kind != LabelKind::kMulticlass) {
+    if (ours == theirs || (ours.size() == 1 && theirs.size() == 1)) return std::nullopt;
+    unknown = listed(std::exchange(graph.class_names, {}));
+    graph.split = {};
+    return unknown;
+  }
+  std::vector<int> new_labels;
+  for (const std::string& name : graph.class_names) {
+    auto at = std::ranges::find(class_names, name) - class_names.begin();
+    if (at == std::ssize(theirs)) at = std::ranges::find(theirs, ours[new_labels.size()]) - theirs.begin();
+    if (at == std::ssize(theirs) && !unknown) unknown = name;
+    new_labels.push_back(at < std::ssize(theirs) ? static_cast<int>(at) : LabelledGraph::kUnlabelled);
+  }
+  for (int& label : graph.labels) {
+    if (label != LabelledGraph::kUnlabelled) label = new_labels[label];
+  }
+  graph.class_names = class_names;
+  for (std::vector<int>* part : {&graph.split.train, &graph.split.validation, &graph.split.test})
+    std::erase_if(*part, [&](int node) { return !graph.is_labelled(node); });
+  return unknown;
+}
+
+std::vector<int> find_nodes(const Dataset& dataset, const NodeChoice& choice) {
+  const LabelledGraph& graph = dataset.graph;
+  std::vector<int> nodes;
+  for (const std::string& id : choice.ids) {
+    std::vector<int> matches = first_nodes(graph.num_nodes());
+    std::erase_if(matches, [&](int node) {
+      return dataset.id_of(node) != id ||
+             (!choice.graph.empty() &&
+              (dataset.graph_names.empty() || dataset.graph_names[graph.graph_ids[node]] != choice.graph));
+    });
+    if (matches.size() > 1)
+      throw Error(fmt::format("{} graphs have a node {}; say which with --graph", matches.size(), quote(id)));
+    if (matches.empty()) {
+      throw Error(fmt::format(
+          "there is no node {}{}; {}", quote(id), choice.graph.empty() ? "" : " in graph " + quote(choice.graph),
+          dataset.node_ids.empty() ? fmt::format("they are numbered from 0 to {}", graph.num_nodes() - 1)
+                                   : fmt::format("ids are text, such as {}", quote(dataset.node_ids.front()))));
+    }
+    if (std::ranges::count(nodes, matches[0]) == 0) nodes.push_back(matches[0]);
+  }
+  return nodes;
+}
+
+}  // namespace flashgat::cli

@@ -1,0 +1,21 @@
+// Reading data for a model that exists already.
+#pragma once
+
+#include "host/cli/console.h"
+#include "host/cli/options.h"
+#include "host/model/model.h"
+
+namespace flashgat::cli {
+
+/// Reads the data as the model's was read, and leaves out edge features that it does not take. A model from elsewhere
+/// is set to see citation data as training here prepares it.
+Dataset load_for_model(HostModel& model, DataOptions data, const MachineOptions& machine, Console& console);
+
+/// Renumbers the labels to a model's classes, or for another kind of task checks that they are the model's. Returns
+/// the first class that the model lacks, whose nodes lose their labels.
+std::optional<std::string> adopt_classes(LabelledGraph& graph, const std::vector<std::string>& class_names);
+
+/// The nodes with those ids, each once. `graph` is for ids that several graphs use.
+std::vector<int> find_nodes(const Dataset& dataset, const NodeChoice& choice);
+
+}  // namespace flashgat::cli

@@ -1,0 +1,200 @@
+#include "host/data/tables/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "flashgat/error.h"
+#include "host/data/tables/layout.h"
+#include "host/data/tables/unicode.h"
+#include "host/support/text.h"
+#include "kernels/common/csr.h"
+#include "kernels/cpu/memory.h"
+
+namespace flashgat {
+namespace {
+
+constexpr std::size_t kBlockBytes = std::size_t{1} << 20;
+
+std::string name_key(std::string_view name) {
+  std::string key = folded(name);
+  std::erase_if(key, [](char byte) { return static_cast<unsigned char>(byte) <= ' ' || byte == '_' || byte == '-'; });
+  return key;
+}
+
+void run_each(cpu::Threads& threads, std::size_t count, const std::function<void(std::size_t)>& body) {
+  std::vector<std::exception_ptr> errors(count);
+  threads.parallel_for(static_cast<int>(count), [&](int index) {
+    try {
+      body(index);
+    } catch (...) {
+      errors[index] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+}  // namespace
+
+/// What came of a stretch of the text, with lines counted from its start.
+struct Table::Part {
+  std::vector<RowBlock> blocks;
+  RowParse parse;
+  std::string fault;  ///< Of the row at `parse.bad_line`, unless that is its quotes.
+};
+
+Table::Table(std::string file, std::string bytes, const TextOptions& options, cpu::Threads& threads,
+             const IsHeader& is_header)
+    : file_(std::move(file)), threads_(threads), decimal_(options.decimal) {
+  try {
+    if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0"))
+      throw Error("it is a workbook or a zip archive; save the sheet as CSV, or unpack it");
+    bytes = to_utf8(bytes, options.encoding);
+    const TextLayout layout = find_layout(bytes);
+    separator_ = layout.separator;
+    const bool has_header = is_header(layout.first_row);
+    for (const std::string& cell : layout.first_row) {
+      names_.push_back(has_header ? cell : std::to_string(names_.size() + 1));
+      keys_.push_back(name_key(names_.back()));
+    }
+    parse(std::string_view(bytes).substr(layout.first_byte), layout.first_line, has_header);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot use {}: {}", file_, error.what()));
+  }
+}
+
+Table::Part Table::parse_part(std::string_view text, bool has_header) const {
+  Part part;
+  // Spreadsheets end a header with separators for columns that were once used.
+  const auto num_needed =
+      names_.rend() - std::find_if_not(names_.rbegin(), names_.rend(), std::mem_fn(&std::string::empty));
+  std::vector<std::string_view> padded;
+  int bad_line = -1;
+  part.parse =
+      parse_rows(text, separator_, [&](std::span<const std::string_view> cells, int line, std::size_t /*byte*/) {
+        if (std::ssize(cells) != num_columns()) {
+          padded.assign(cells.begin(), cells.end());
+          while (std::ssize(padded) > num_columns() && padded.back().empty()) padded.pop_back();
+          if (std::ssize(padded) > num_columns() || std::ssize(padded) < num_needed) {
+            part.fault = fmt::format("it has {} cell{}, starting with {}, where the table has {} columns", cells.size(),
+                                     cells.size() == 1 ? "" : "s", quote(cells.front()), num_columns());
+            bad_line = line;
+            return false;
+          }
+          padded.resize(num_columns());
+          cells = padded;
+        }
+        if (has_header && std::ranges::equal(cells, names_)) return true;  // Files that were joined repeat it.
+        if (part.blocks.empty() || part.blocks.back().bytes() > 2 * kBlockBytes)
+          part.blocks.emplace_back(num_columns());
+        part.blocks.back().add(cells, line);
+        return true;
+      });
+  part.parse.bad_line = std::max(part.parse.bad_line, bad_line);
+  for (RowBlock& block : part.blocks) block.shrink_to_fit();
+  return part;
+}
+
+void Table::parse(std::string_view text, int first_line, bool has_header) {
+  cpu::require_memory(2 * text.size());
+  // A stretch ends at a line break, outside quotes. Parsing is strict, so those are where the quotes so far are even.
+  std::vector<std::string_view> stretches;
+  while (!text.empty()) {
+    std::size_t end = 0;
+    std::ptrdiff_t quotes = 0;
+    do {
+      const std::size_t next = std::min(text.find('\n', std::max(end, kBlockBytes)), text.size() - 1) + 1;
+      const std::string_view added = text.substr(end, next - end);
+      if (added.find('"') != std::string_view::npos) quotes += std::ranges::count(added, '"');
+      end = next;
+    } while (quotes % 2 != 0 && end < text.size());
+    stretches.push_back(text.substr(0, end));
+    text.remove_prefix(end);
+  }
+  std::vector<Part> parts(stretches.size());
+  run_each(threads_, parts.size(), [&](std::size_t index) { parts[index] = parse_part(stretches[index], has_header); });
+
+  std::int64_t line = first_line + 1;
+  for (Part& part : parts) {
+    if (line + part.parse.num_lines > kMaxEntries) throw Error(fmt::format("it has more than {} lines", kMaxEntries));
+    if (part.parse.bad_line >= 0) {
+      throw Error(fmt::format("line {}: {}", line + part.parse.bad_line,
+                              !part.fault.empty() ? part.fault
+                                                  : "a quote is not closed, or is within a cell; put such a cell in "
+                                                    "quotes, and double those within it"));
+    }
+    for (RowBlock& block : part.blocks) {
+      for (int& own : block.lines) own += static_cast<int>(line);
+      blocks_.push_back(std::move(block));
+    }
+    line += part.parse.num_lines;
+  }
+  number_rows();
+}
+
+void Table::number_rows() {
+  std::erase_if(blocks_, [](const RowBlock& block) { return block.num_rows() == 0; });
+  num_rows_ = 0;
+  for (RowBlock& block : blocks_) block.first_row = std::exchange(num_rows_, num_rows_ + block.num_rows());
+}
+
+std::optional<int> Table::find(std::string_view name) const {
+  const std::string key = name_key(name);
+  std::vector<int> matches;
+  for (auto found = keys_.begin(); (found = std::find(found, keys_.end(), key)) != keys_.end(); ++found)
+    matches.push_back(static_cast<int>(found - keys_.begin()));
+  if (matches.empty()) return std::nullopt;
+  if (matches.size() > 1) std::erase_if(matches, [&](int column) { return names_[column] != name; });
+  if (matches.size() != 1)
+    throw Error(fmt::format("{} has several columns called {}; rename them", file_, quote(name)));
+  return matches.front();
+}
+
+int Table::require(std::string_view name, std::string_view wanted_by) const {
+  if (const std::optional<int> column = find(name)) return *column;
+  throw Error(
+      fmt::format("{} has no column {}, which {}; it has {}", file_, quote(name), wanted_by, listed(names_, 30)));
+}
+
+const RowBlock& Table::block_of(int row) const {
+  return *(std::ranges::upper_bound(blocks_, row, {}, &RowBlock::first_row) - 1);
+}
+
+std::string_view Table::cell(int row, int column) const {
+  const RowBlock& block = block_of(row);
+  return block.cell(row - block.first_row, column);
+}
+
+int Table::line(int row) const {
+  const RowBlock& block = block_of(row);
+  return block.lines[row - block.first_row];
+}
+
+void Table::fail(int row, std::string_view message) const {
+  throw Error(fmt::format("{}, line {}: {}", file_, line(row), message));
+}
+
+void Table::for_each_block(const std::function<void(const RowBlock&, std::size_t)>& visit) const {
+  run_each(threads_, blocks_.size(), [&](std::size_t index) { visit(blocks_[index], index); });
+}
+
+void Table::erase(std::span<const int> rows) {
+  for (RowBlock& block : blocks_) {
+    if (rows.empty() || rows.front() >= block.first_row + block.num_rows()) continue;
+    RowBlock kept(block.width());
+    for (int row = 0; row < block.num_rows(); ++row) {
+      if (!rows.empty() && rows.front() == block.first_row + row) {
+        rows = rows.subspan(1);
+      } else {
+        kept.add(block.row(row), block.lines[row]);
+      }
+    }
+    block = std::move(kept);
+  }
+  number_rows();
+}
+
+}  // namespace flashgat

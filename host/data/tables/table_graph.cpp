@@ -1,0 +1,283 @@
+#include "host/data/tables/table_graph.h"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "host/data/data_files.h"
+#include "host/data/edge_summary.h"
+#include "host/data/split.h"
+#include "host/data/tables/answers.h"
+#include "host/data/tables/cells.h"
+#include "host/data/tables/columns.h"
+#include "host/data/tables/edge_table.h"
+#include "host/support/text.h"
+#include "host/train/standardise.h"
+
+namespace flashgat {
+namespace {
+
+/// Edge features are dense, and each is read for every edge in every layer.
+constexpr std::size_t kMaxNodeCategories = 100;
+constexpr std::size_t kMaxEdgeCategories = 16;
+
+std::optional<int> first_named(const Table& table, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (const std::optional<int> column = table.find(name)) return column;
+  }
+  return std::nullopt;
+}
+
+std::vector<Column> columns_of(const std::vector<EncodedColumn>& encoded) {
+  std::vector<Column> columns;
+  for (const EncodedColumn& each : encoded) columns.push_back(each.column);
+  return columns;
+}
+
+class TableReader {
+ public:
+  explicit TableReader(const ReadOptions& options)
+      : options_(options),
+        stored_(options.schema != nullptr && options.schema->is_for_tables() ? options.schema : nullptr),
+        threads_(options.threads, {}),
+        nodes_(options.nodes, read_decompressed(options.nodes), options.text, threads_,
+               [](auto /*row*/) { return true; }),
+        id_(find_id()),
+        edges_(options.edges, read_decompressed(options.edges), options.text, threads_,
+               [this](auto row) { return is_edge_header(row); }) {}
+
+  Dataset read() && {
+    graph_.undirected = options_.undirected.value_or(options_.schema != nullptr && options_.schema->undirected);
+    read_structure();
+    read_answers();
+    read_features();
+    dataset_.origin = fmt::format("tables {} and {}", nodes_.file(), edges_.file());
+    dataset_.name = lower_case(std::filesystem::path(nodes_.file()).stem().string());
+    for (const RowBlock& block : nodes_.blocks()) {
+      for (int row = 0; row < block.num_rows(); ++row) dataset_.node_ids.emplace_back(block.cell(row, id_));
+    }
+    if (options_.describes_edges) describe_edges();
+    return std::move(dataset_);
+  }
+
+ private:
+  int find_id() const {
+    if (nodes_.num_rows() == 0) throw Error(fmt::format("{} has no rows under its header", nodes_.file()));
+    if (std::ranges::all_of(nodes_.names(), [](const std::string& name) {
+          return name.empty() || parse_formatted(name, Decimal::kPoint);
+        }))
+      throw Error(fmt::format("{} has no header; its first row must name the columns", nodes_.file()));
+    if (!options_.id.empty()) return nodes_.require(options_.id, "--id names");
+    if (const auto column = stored_ != nullptr ? nodes_.find(stored_->id) : std::nullopt) return *column;
+    if (const auto column = first_named(nodes_, {"id", "node_id", "node"})) return *column;
+    const bool starts_with_row_numbers =
+        nodes_.key(0).empty() || nodes_.key(0) == "index" || nodes_.key(0).starts_with("unnamed:");
+    return starts_with_row_numbers && nodes_.num_columns() > 1 && nodes_.key(1).ends_with("id") ? 1 : 0;
+  }
+
+  bool is_edge_header(std::span<const std::string> row) const {
+    if (row.empty()) throw Error("it is empty; for a graph without edges, keep the header");
+    const auto named = [&](const std::string& name) {
+      return !name.empty() && !parse_formatted(name, Decimal::kPoint);
+    };
+    return named(options_.source) || row.size() < 2 || !column_holds(nodes_, id_, row[0]) ||
+           !column_holds(nodes_, id_, row[1]);
+  }
+
+  /// A spreadsheet's last row of sums is no node.
+  void drop_totals(EdgeEnds ends) {
+    const int last = nodes_.num_rows() - 1;
+    const auto is_total = [](std::string_view cell) {
+      const std::string key = category_key(cell);
+      return key.starts_with("total") || key == "grand total" || key == "sum";
+    };
+    const std::string_view id = nodes_.cell(last, id_);
+    if (last == 0 || !(is_total(id) || (id.empty() && is_total(nodes_.cell(last, 0)))) ||
+        column_holds(edges_, ends[0], id) || column_holds(edges_, ends[1], id))
+      return;
+    dataset_.notes.push_back(
+        fmt::format("line {} of {} is taken for a row of totals, and left out", nodes_.line(last), nodes_.file()));
+    nodes_.erase(std::array{last});
+  }
+
+  void read_structure() {
+    std::optional<int> node_scope;
+    if (!options_.graph_id.empty()) {
+      node_scope = nodes_.require(options_.graph_id, "--graph-id names");
+    } else if (stored_ != nullptr && !stored_->graph_id.empty()) {
+      node_scope = nodes_.find(stored_->graph_id);
+    }
+    const std::optional<int> edge_scope = node_scope ? edges_.find(nodes_.names()[*node_scope]) : std::nullopt;
+    const EdgeEnds ends = find_ends(edges_, nodes_, id_, edge_scope, options_);
+    drop_totals(ends);
+    const NodeIndex index(nodes_, id_, edge_scope ? node_scope : std::nullopt, options_.drop_repeated, dataset_.notes);
+    graph_.edges = read_edges(edges_, ends, edge_scope, index, nodes_, id_, options_, dataset_.notes);
+    graph_.features.pattern.offsets.resize(nodes_.num_rows() + std::size_t{1});
+
+    // A column without a name cannot be found again, and is then guessed anew.
+    schema_.id = nodes_.names()[id_].empty() ? "id" : nodes_.names()[id_];
+    schema_.source = edges_.names()[ends[0]];
+    schema_.target = edges_.names()[ends[1]];
+    taken_ = {id_};
+    taken_of_edges_ = {ends[0], ends[1], edge_scope.value_or(ends[0])};
+    dataset_.tell("ids", {fmt::format("column {}", quote(nodes_.names()[id_]))});
+    dataset_.edge_ends = fmt::format("from column {} to column {}", quote(schema_.source), quote(schema_.target));
+    if (node_scope) read_graphs(*node_scope);
+  }
+
+  void read_graphs(int column) {
+    schema_.graph_id = nodes_.names()[column];
+    taken_.push_back(column);
+    dataset_.graph_names = read_graph_ids(nodes_, column, graph_);
+    for (int edge = 0; edge < edges_.num_rows(); ++edge) {
+      const int from = graph_.graph_ids[graph_.edges.sources[edge]];
+      const int to = graph_.graph_ids[graph_.edges.targets[edge]];
+      if (from != to)
+        edges_.fail(edge, fmt::format("the edge joins graph {} to graph {}", quote(dataset_.graph_names[from]),
+                                      quote(dataset_.graph_names[to])));
+    }
+  }
+
+  std::vector<int> label_columns() const {
+    std::vector<int> columns;
+    for (const std::string& name : options_.labels) columns.push_back(nodes_.require(name, "--label names"));
+    if (!columns.empty()) return columns;
+    if (stored_ == nullptr) {
+      const std::optional<int> usual = first_named(nodes_, {"label", "class", "target", "y"});
+      // Beside an x, a y is a coordinate.
+      return usual && usual != id_ && !(nodes_.key(*usual) == "y" && nodes_.find("x")) ? std::vector{*usual} : columns;
+    }
+    for (const std::string& name : stored_->labels) {
+      const std::optional<int> column = nodes_.find(name);
+      if (!column) return {};
+      columns.push_back(*column);
+    }
+    return columns;
+  }
+
+  void read_answers() {
+    const std::vector<int> columns = label_columns();
+    for (const int column : columns) schema_.labels.push_back(nodes_.names()[column]);
+    taken_.insert(taken_.end(), columns.begin(), columns.end());
+    if (!columns.empty()) read_labels(nodes_, columns, options_.task, graph_);
+    dataset_.label_origin = columns.empty()
+                                ? fmt::format("{} has the columns {}", nodes_.file(), listed(nodes_.names(), 30))
+                                : fmt::format("column{} {}", columns.size() > 1 ? "s" : "", listed(schema_.labels));
+
+    const std::optional<int> usual = nodes_.find("split");
+    const bool is_drawn = parse_shares(options_.split).has_value();
+    const std::optional<int> split =
+        is_drawn || options_.split.empty() ? usual : nodes_.require(options_.split, "--split names");
+    for (const std::optional<int>& column : {usual, split}) taken_.push_back(column.value_or(id_));
+    if (split && !is_drawn && !columns.empty()) {
+      graph_.split = read_split(nodes_, *split, graph_);
+      dataset_.split_origin = fmt::format("column {}", quote(nodes_.names()[*split]));
+    }
+    if (options_.needs_split) complete_split(dataset_, options_, [&](int node) { return nodes_.cell(node, id_); });
+  }
+
+  ColumnChoice choose(const Table& table, const std::optional<std::vector<std::string>>& named, std::string_view flag,
+                      std::vector<int> taken) const {
+    ColumnChoice choice{.named = named.has_value(), .standardises = options_.standardises};
+    const auto find_all = [&](const std::vector<std::string>& names, std::vector<int>& columns) {
+      for (const std::string& name : names) {
+        if (const std::optional<int> column = table.find(name)) columns.push_back(*column);
+      }
+    };
+    find_all(options_.categorical, choice.categorical);
+    for (const std::string& name : named.value_or(std::vector<std::string>())) {
+      choice.candidates.push_back(table.require(name, fmt::format("{} names", flag)));
+      if (std::ranges::count(taken, choice.candidates.back()) != 0)
+        throw Error(fmt::format("{} names {}, which holds the ids, the labels or the split", flag, quote(name)));
+    }
+    if (!named) choice.candidates = first_nodes(table.num_columns());
+    find_all(options_.ignore, taken);
+    std::erase_if(choice.candidates, [&](int column) { return std::ranges::count(taken, column) != 0; });
+    return choice;
+  }
+
+  std::vector<EncodedColumn> fit(const Table& table, ColumnChoice choice, std::size_t max_categories,
+                                 std::span<const int> rows, const char* label) {
+    choice.max_categories = max_categories;
+    choice.training_rows = rows;
+    std::vector<std::string> told;
+    std::vector<EncodedColumn> columns = fit_columns(table, choice, told);
+    dataset_.tell(label, told);
+    return columns;
+  }
+
+  void read_features() {
+    for (const auto& [flag, names] :
+         {std::pair("--ignore", &options_.ignore), std::pair("--categorical", &options_.categorical)}) {
+      for (const std::string& name : *names) {
+        if (!edges_.find(name)) nodes_.require(name, fmt::format("{} names", flag));
+      }
+    }
+    const std::vector<int> rows = graph_.split.train.empty() ? first_nodes(nodes_.num_rows()) : graph_.split.train;
+    std::vector<EncodedColumn> own = stored_ != nullptr
+                                         ? apply_columns(nodes_, stored_->node_columns, dataset_.notes)
+                                         : fit(nodes_, choose(nodes_, options_.features, "--features", taken_),
+                                               kMaxNodeCategories, rows, "features");
+    const std::vector<EncodedColumn> of_edges =
+        stored_ != nullptr ? apply_columns(edges_, stored_->edge_columns, dataset_.notes)
+                           : fit(edges_, choose(edges_, options_.edge_features, "--edge-features", taken_of_edges_),
+                                 kMaxEdgeCategories, training_edges(graph_), "on edges");
+    graph_.edge_features = edge_features(of_edges, edges_.num_rows());
+    schema_.node_columns = columns_of(own);
+    schema_.edge_columns = columns_of(of_edges);
+    if (stored_ != nullptr ? !stored_->summaries.empty() : options_.standardises && options_.summarises_edges)
+      add_summaries(own, rows);
+    if (own.empty()) throw Error(fmt::format("{} has no column that can be a feature", nodes_.file()));
+    graph_.features = node_features(own, nodes_.num_rows());
+    if (stored_ != nullptr)
+      dataset_.tell("features", {"the model's columns, matched by name and encoded as in its training"});
+  }
+
+  void add_summaries(std::vector<EncodedColumn>& own, std::span<const int> rows) {
+    std::vector<std::pair<std::string, int>> averaged;
+    for (int first = 0; const Column& column : schema_.edge_columns) {
+      if (column.kind != Column::Kind::kCategory) averaged.emplace_back(column.name, first);
+      first += column.width();
+    }
+    const std::vector<EdgeSummary> summaries = summarise_edges(graph_, averaged);
+    if (stored_ != nullptr && stored_->summaries.size() != summaries.size())
+      throw Error(fmt::format("the model was trained on {} edges", stored_->undirected ? "undirected" : "directed"));
+    std::vector<std::string> names;
+    for (const auto& [name, values] : summaries) {
+      own.push_back(stored_ != nullptr ? encode_numbers(stored_->summaries[names.size()], values)
+                                       : fit_numbers({name}, values, rows));
+      schema_.summaries.push_back(own.back().column);
+      names.push_back(name);
+    }
+    if (stored_ == nullptr) dataset_.tell("summaries", {fmt::format("each node also gets: {}", listed(names))});
+  }
+
+  void describe_edges() {
+    std::vector<int> columns;
+    for (const Column& column : schema_.edge_columns) columns.push_back(edges_.require(column.name, "the model takes"));
+    dataset_.describe_edge = [columns, table = std::make_shared<Table>(std::move(edges_))](int edge) {
+      std::string text = fmt::format("line {}", table->line(edge));
+      for (const int column : columns)
+        text += fmt::format(", {} {}", table->names()[column], table->cell(edge, column));
+      return text;
+    };
+  }
+
+  const ReadOptions& options_;
+  const Schema* stored_;
+  cpu::Threads threads_;
+  Table nodes_;
+  int id_;
+  Table edges_;
+  Dataset dataset_{.recipe = "general"};
+  LabelledGraph& graph_ = dataset_.graph;
+  Schema& schema_ = dataset_.schema;
+  std::vector<int> taken_;  // Columns that are no features.
+  std::vector<int> taken_of_edges_;
+};
+
+}  // namespace
+
+Dataset read_tables(const ReadOptions& options) { return TableReader(options).read(); }
+
+}  // namespace flashgat
