@@ -6,24 +6,15 @@ DistributedDataParallel averages the gradients.
 
 import argparse
 import os
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn import functional
 
-from flashgat import GATConv
+from flashgat import Block, GATConv, NeighbourSampler
 
 NODES, DEGREE, FEATURES, CLASSES = 20_000, 20, 16, 4
-BATCH, FANOUT = 256, 10
-
-
-@dataclass
-class Block:
-    """One layer's edges. Its targets are the first of its sources."""
-
-    edge_index: Tensor
-    num_targets: int
+BATCH, FANOUTS = 256, (10, 10)
 
 
 class Data:
@@ -35,23 +26,9 @@ class Data:
         self.x = torch.randn(NODES, FEATURES, generator=random) + functional.one_hot(self.labels, FEATURES)
         alike = torch.randint(NODES // CLASSES, (NODES, DEGREE), generator=random) * CLASSES + self.labels[:, None]
         anyone = torch.randint(NODES, alike.shape, generator=random)
-        # In CSR: node i hears from sources[offsets[i]:offsets[i + 1]].
-        self.sources = alike.where(torch.rand(alike.shape, generator=random) < 0.8, anyone).flatten()
-        self.offsets = torch.arange(NODES + 1) * DEGREE
-
-    def sample(self, nodes: Tensor, layers: int, random: torch.Generator) -> tuple[Tensor, list[Block]]:
-        """The input nodes and the blocks, from FANOUT draws for each target that has neighbours."""
-        blocks: list[Block] = []
-        for _ in range(layers):
-            degrees = self.offsets[nodes + 1] - self.offsets[nodes]
-            targets = degrees.nonzero()[:, 0].repeat_interleave(FANOUT)
-            choices = torch.randint(2**31, targets.shape, generator=random) % degrees[targets]
-            sources = self.sources[self.offsets[nodes[targets]] + choices]
-            inputs = torch.cat([nodes, sources[~torch.isin(sources, nodes)].unique()])
-            ordered, rows = inputs.sort()
-            blocks.insert(0, Block(torch.stack([rows[torch.searchsorted(ordered, sources)], targets]), len(nodes)))
-            nodes = inputs
-        return nodes, blocks
+        sources = alike.where(torch.rand(alike.shape, generator=random) < 0.8, anyone).flatten()
+        targets = torch.arange(NODES).repeat_interleave(DEGREE)
+        self.sampler = NeighbourSampler(torch.stack([sources, targets]), NODES)
 
 
 class Model(nn.Module):
@@ -95,7 +72,7 @@ def main() -> None:
         optimiser.zero_grad()
         for shard in range(rank, shards, processes):
             nodes = batch.tensor_split(shards)[shard]
-            inputs, blocks = data.sample(nodes, len(model.convs), torch.Generator().manual_seed(step * shards + shard))
+            inputs, blocks = data.sampler.sample(nodes, FANOUTS, seed=step * shards + shard)
             logits = parallel(data.x[inputs].to(device), blocks)
             loss = functional.cross_entropy(logits, data.labels[nodes].to(device), reduction="sum")
             torch.autograd.backward(loss * processes / BATCH)
@@ -107,7 +84,7 @@ def main() -> None:
 
     if rank == 0:
         nodes = torch.arange(NODES - 2000, NODES)
-        inputs, blocks = data.sample(nodes, len(model.convs), batches)
+        inputs, blocks = data.sampler.sample(nodes, [-1] * len(FANOUTS))
         with torch.no_grad():
             predicted = model.eval()(data.x[inputs].to(device), blocks).argmax(1).cpu()
         accuracy = float((predicted == data.labels[nodes]).float().mean())

@@ -48,6 +48,7 @@ class Blas {
 /// With a workspace of its own, cuBLAS adds no allocations to a captured graph and repeats its results on any stream.
 /// This is the size that its manual recommends for Hopper.
 inline constexpr std::size_t kCublasWorkspaceBytes = std::size_t{32} << 20;
+inline std::size_t blas_bytes(Device device) { return device == Device::kCuda ? kCublasWorkspaceBytes : 0; }
 
 /// `backend` must outlive the result.
 std::unique_ptr<Blas> make_blas(Backend& backend);

@@ -2,7 +2,7 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(flashgat_python MODULE)
-flashgat_sources(flashgat_python native native/float64.cpp native/host.cpp native/model_writer.cpp)
+flashgat_sources(flashgat_python native native/float64.cpp native/host.cpp native/model_writer.cpp native/sampling.cpp)
 target_link_libraries(flashgat_python PRIVATE flashgat_model flashgat_reference OpenMP::OpenMP_CXX)
 # Nothing here calls the C interface to models, so the linker must be told to take it.
 target_link_options(flashgat_python PRIVATE

@@ -24,7 +24,7 @@ def parse_options() -> argparse.Namespace:
     add("--device", choices=["cpu", "cuda"], default="cpu", help="where to measure")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for flashgat and the peers alike")
     add("--programs", type=Path, default=ROOT / "build" / "bin", help="the folder of flashgat and flashgat_bench")
-    add("--graphs", type=Path, default=ROOT.parent / "shared" / "data" / "graphs", help="a folder of edge files")
+    add("--data", type=Path, default=ROOT.parent / "shared" / "data", help="with graphs/, npz/, tables/ and others")
     add("--pyg-python", default=sys.executable, help="an interpreter that has PyG, and on a GPU turbo-gnn")
     add("--dgl-python", default=sys.executable, help="an interpreter that has DGL")
     add("--no-peers", action="store_true", help="measure only flashgat and its own baselines")
@@ -57,7 +57,7 @@ def main() -> None:
     bench = Bench(
         options.programs, options.device, options.threads, options.seconds, options.results, pythons, deadline
     )
-    inputs = Inputs.choose(options.device, options.graphs, options.tiny)
+    inputs = Inputs.choose(options.device, options.data, options.tiny)
     this_machine = "" if options.no_measure else bench.machine()
 
     for name in options.sections:

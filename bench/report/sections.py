@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from measuring import Bench, Result, Results, short_name
+from own_data import measure_job, measure_large, measure_sets, show_job, show_large, show_sets
 from python_section import measure_python, show_python
 from tables import fastest, mebibytes, milliseconds, number, ratio, table, times
 from workloads import Inputs
@@ -297,4 +298,7 @@ SECTIONS = {
     "layers": Section(measure_layers, show_layers),
     "variants": Section(measure_variants, show_variants),
     "python": Section(measure_python, show_python),
+    "sets": Section(measure_sets, show_sets),
+    "job": Section(measure_job, show_job),
+    "large": Section(measure_large, show_large),
 }

@@ -16,9 +16,10 @@ class Inputs:
     epoch_peers: list[str]
     layer_peers: list[str]
     attention_peers: list[str]
+    data_folder: Path
 
     @staticmethod
-    def choose(device: str, graph_folder: Path, tiny: bool) -> "Inputs":
+    def choose(device: str, data_folder: Path, tiny: bool) -> "Inputs":
         on_gpu = device == "cuda"
         epoch_peers = ["pyg", "pyg-sparse", "pyg-sparse-compiled", "dgl-sparse"]
         layer_peers = ["pyg", "pyg-compiled", "dgl"]
@@ -27,7 +28,7 @@ class Inputs:
             layer_peers += ["pyg-compiled-graphs"]
         peers = (epoch_peers, layer_peers, ["pyg-compiled", "pyg-compiled-graphs"] if on_gpu else [])
         if tiny:
-            return Inputs([], ["grid:8"], ["arxiv/2000"], ["8x8"], [64, 128], 1, ["even:100:1000"], *peers)
+            return Inputs([], ["grid:8"], ["arxiv/2000"], ["8x8"], [64, 128], 1, ["even:100:1000"], *peers, data_folder)
         generated = (
             ["reddit/8", "products/8", "grid:1000", "hub:1000000"]
             if on_gpu
@@ -35,11 +36,12 @@ class Inputs:
         )
         return Inputs(
             ["cora", "citeseer", "pubmed"],
-            [*map(str, sorted(graph_folder.glob("*"))), "arxiv", *generated],
+            [*map(str, sorted(data_folder.glob("graphs/*"))), "arxiv", *generated],
             ["arxiv", "reddit", "products"] if on_gpu else ["arxiv", "reddit/4", "products/4"],
             ["8x8", "1x7", "1x41", "4x32", "4x64", "3x250"],
             [1000 * 2**power for power in range(9)],
             100 if on_gpu else 2,
             [f"even:{nodes}:{10 * nodes}" for nodes in (100, 10_000, 200_000)],
             *peers,
+            data_folder,
         )

@@ -30,7 +30,7 @@ void add_data_options(CLI::App& command, DataOptions& options, bool fits) {
   const Group tables{command, kTablesGroup};
   tables.text("--nodes", read.nodes, "FILE", "A row for each node, under a header");
   tables.text("--edges", read.edges, "FILE", "A row for each edge");
-  tables.text("--id", read.id, "COLUMN", "The nodes' ids (id, or else the first column)");
+  tables.text("--id", read.id, "COLUMN", "The nodes' ids (id, NAME_id, or else the first column)");
   tables.words("--label", read.labels, "What to predict (label, class, target or y); blank\nwhere unknown");
   tables.text("--source", read.source, "COLUMN", "The node that an edge comes from, and");
   tables.text("--target", read.target, "COLUMN", "the one that hears it (by usual names, or the first two)");

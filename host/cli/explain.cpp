@@ -34,7 +34,7 @@ struct Explainer {
       parts.push_back("labelled " + label);
     if (neighbour.num_edges > 1) parts.push_back(fmt::format("{} edges", neighbour.num_edges));
     if (const std::string edge = edge_of(neighbour); !edge.empty())
-      parts.push_back(fmt::format("{} {}", neighbour.num_edges > 1 ? "the strongest on" : "edge on", printable(edge)));
+      parts.push_back(fmt::format("{} {}", neighbour.num_edges > 1 ? "the strongest on" : "edge on", edge));
     return parts.empty() ? "" : fmt::format("  ({})", fmt::join(parts, "; "));
   }
 
@@ -43,6 +43,10 @@ struct Explainer {
     console.line("node",
                  fmt::format("{}: predicted {}{}{}", printable(dataset.id_of(view.node)),
                              describe_prediction(model, view.logits), label.empty() ? "" : "; labelled ", label));
+    const auto add_cells = [&](int node, std::vector<std::string>& lines) {
+      if (dataset.describe_node) lines.push_back(fmt::format("{:10}{}", "", dataset.describe_node(node)));
+    };
+    if (dataset.describe_node) console.line("", dataset.describe_node(view.node));
     for (int layer = 0; layer < std::ssize(view.weights); ++layer) {
       const int heads = view.weights[layer].num_columns;
       const std::size_t count = ranked_neighbours(view, layer, 0).size();
@@ -52,9 +56,11 @@ struct Explainer {
                                heads > 1 ? fmt::format(", over all {} heads and in each", heads) : ""));
       for (int head = kMeanOfHeads; head < (heads > 1 ? heads : 0); ++head) {
         std::vector<std::string> lines;
-        for (const Neighbour& each : strongest(view, layer, head))
+        for (const Neighbour& each : strongest(view, layer, head)) {
           lines.push_back(fmt::format("{:5.1f}%  {}{}", 100 * each.weight, printable(dataset.id_of(each.node)),
                                       details(view, each)));
+          if (head == kMeanOfHeads && each.node != view.node) add_cells(each.node, lines);
+        }
         console.lines(head != kMeanOfHeads ? fmt::format("  head {}", head + 1)
                       : heads > 1          ? "  all"
                                            : "  head 1",

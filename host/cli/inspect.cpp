@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <chrono>
+
 #include "host/cli/commands.h"
 #include "host/cli/data_summary.h"
 #include "host/cli/files.h"
@@ -91,7 +93,9 @@ void add_memory(const Job& job, const TrainOptions& options, Console& console, J
 int run_inspect(const InspectOptions& options) {
   Console console(options.json ? stderr : stdout);
   check_outputs({{"--arrays", options.arrays}}, data_paths(options.data));
+  const auto start = std::chrono::steady_clock::now();
   Job job(options, console);
+  const std::chrono::duration<double> reading = std::chrono::steady_clock::now() - start;
   const Dataset& dataset = job.dataset;
   const LabelledGraph& graph = dataset.graph;
   const bool can_train =
@@ -108,7 +112,8 @@ int run_inspect(const InspectOptions& options) {
               {"edge_features", graph.edge_features.num_columns},
               {"graphs", graph.num_graphs()},
               {"edges_read", graph.edges.size()},
-              {"undirected", graph.undirected}};
+              {"undirected", graph.undirected},
+              {"read_seconds", reading.count()}};
   print_data(console, dataset, num_edges);
   add_statistics(graph, console, object);
   if (graph.class_names.empty()) {

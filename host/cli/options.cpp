@@ -127,7 +127,7 @@ void add_scoring_options(CLI::App& command, ScoringOptions& options) {
 
 void add_explain_options(CLI::App& command, ExplainOptions& options) {
   add_scoring_options(command, options);
-  options.data.read.describes_edges = true;
+  options.data.read.describes_rows = true;
   const Group output{command, "Output"};
   add_node_options(output, options.nodes, "The node to explain; may be repeated");
   command.get_option("--node")->required();

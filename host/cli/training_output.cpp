@@ -41,6 +41,29 @@ std::string describe_steps(const Recipe& recipe, const LabelledGraph& graph) {
   return fmt::format("batches of nodes ({}), and scoring layer by layer", sampling_flags(recipe));
 }
 
+Metric stopping_metric(const Recipe& recipe) {
+  return recipe.stopping.rule == StopRule::kLoss ? Metric::kLoss : recipe.watched;
+}
+
+Json settings_json(const Recipe& recipe, const Architecture& architecture) {
+  const DropoutPlan& dropout = recipe.dropout;
+  Json object{{"lr", shortest(recipe.learning_rate)},
+              {"weight_decay", shortest(recipe.weight_decay)},
+              {"dropout", shortest(dropout.rate)},
+              {"feature_dropout", shortest(dropout.input_rate(0))},
+              {"attention_dropout", shortest(dropout.on_attention ? dropout.rate : 0)},
+              {"class_weights", recipe.class_weights},
+              {"stop_on", kMetricNames[static_cast<int>(stopping_metric(recipe))]},
+              {"patience", recipe.stopping.patience},
+              {"max_epochs", recipe.max_epochs},
+              {"batch_size", recipe.batch_size},
+              {"fanout", recipe.fanouts}};
+  for (const LayerSpec& layer : architecture.layers)
+    object["layers"].push_back(
+        {{"heads", layer.shape.heads}, {"channels", layer.shape.channels}, {"residual", layer.residual}});
+  return object;
+}
+
 }  // namespace
 
 void print_plan(Console& console, const Job& job, const TrainOptions& options) {
@@ -58,9 +81,10 @@ void print_plan(Console& console, const Job& job, const TrainOptions& options) {
     console.line("", "features are standardised on the training nodes");
   console.line("training",
                fmt::format("{}; stops after {} epochs without a better validation {}", describe_steps(recipe, graph),
-                           recipe.stopping.patience,
-                           metric_title(recipe.stopping.rule == StopRule::kLoss ? Metric::kLoss : recipe.watched,
-                                        graph.label_kind)));
+                           recipe.stopping.patience, metric_title(stopping_metric(recipe), graph.label_kind)));
+  console.line(
+      "", fmt::format("learning rate {}, L2 penalty {:.2g}, dropout {} and on the features {}", recipe.learning_rate,
+                      recipe.weight_decay, recipe.dropout.rate, recipe.dropout.input_rate(0)));
   if (recipe.class_weights.empty()) return;
   std::vector<std::string> weights;
   for (const float weight : recipe.class_weights)
@@ -164,6 +188,7 @@ void TrainingOutput::print_json(const Experiment& experiment) const {
       {"epoch_ms", 1000 * experiment.seconds_per_epoch},
       {"side_by_side", experiment.side_by_side},
       {"best_seed", experiment.runs[experiment.best_run].seed},
+      {"settings", settings_json(problem.recipe(), architecture)},
       {"interrupted", experiment.interrupted},
       {"notes", job.dataset.notes}};
   Json runs = Json::array();

@@ -46,7 +46,7 @@ struct ReadOptions {
   bool drop_repeated = false;
   bool standardises = true;
   bool summarises_edges = true;
-  bool describes_edges = false;
+  bool describes_rows = false;
 
   bool wants_edge_features() const { return !edge_features || !edge_features->empty(); }
 };
@@ -66,7 +66,9 @@ struct Dataset {
   std::string label_origin;  ///< For tables: their column, or where there is none, what the columns are.
   std::string edge_ends;     ///< For tables, as in "from column a to column b".
   std::vector<std::pair<std::string, std::vector<std::string>>> decisions;  ///< Lines under a label each.
-  std::function<std::string(int edge)> describe_edge;                       ///< Optional: its line and cells.
+  /// Optional: the first cells that are features, fit to print, and for an edge its line.
+  std::function<std::string(int node)> describe_node;
+  std::function<std::string(int edge)> describe_edge;
 
   bool is_citation_data() const { return recipe == "paper"; }
   void tell(std::string label, std::vector<std::string> lines) {

@@ -1,5 +1,7 @@
 #include "host/model/layerwise.h"
 
+#include <bit>
+
 #include "host/model/footprint.h"
 
 namespace flashgat {
@@ -8,13 +10,17 @@ namespace {
 /// The largest block of a layer that fits its share of the memory, with the bytes that it takes.
 std::pair<BlockSize, std::size_t> largest_block(Backend& backend, const PreparedGraph& graph,
                                                 const ParameterLayout& layout, Precision precision, int layer) {
-  const double budget = Layerwise::kMemoryShare * static_cast<double>(backend.memory().total);
+  // A share of the total, not of what is free, cuts the blocks, and so rounds the results, alike on every run. Only a
+  // device that is mostly taken gets less.
+  const MemorySize memory = backend.memory();
+  const std::size_t usable = memory.total - std::min(memory.total, blas_bytes(backend.device()));
+  const std::size_t budget = std::min(usable / 4, std::bit_floor(memory.available / 2));
   for (BlockSize size{0, graph.num_nodes(), static_cast<int>(graph.edges().columns.size())};;
        size = {0, ceil_div(size.num_targets, 2), ceil_div(size.num_edges, 2)}) {
     size.num_sources =
         static_cast<int>(std::min<std::int64_t>(graph.num_nodes(), std::int64_t{size.num_targets} + size.num_edges));
     const std::size_t bytes = pass_bytes(backend, graph, layout, {size}, precision, std::nullopt, layer);
-    if (static_cast<double>(bytes) <= budget || size.num_targets <= 1) return {size, bytes};
+    if (bytes <= budget || size.num_targets <= 1) return {size, bytes};
   }
 }
 
@@ -51,10 +57,10 @@ std::vector<int> Layerwise::with_sources(std::span<const int> targets) const {
 
 Matrix Layerwise::run_layer(const float* parameters, int layer, const Matrix& inputs, std::span<const int> targets) {
   Backend& backend = compute_.backend;
+  backend.recycle_memory();
   const BlockSize limit = largest_block(backend, graph_, layout_, precision_, layer).first;
   const int width = layout_.architecture().layers[layer].output_shape().width();
   Matrix outputs = Matrix::filled(graph_.num_nodes(), width);
-  backend.recycle_memory();
   while (!targets.empty()) {
     std::size_t count = 1;
     for (std::int64_t edges = graph_.edges().row_length(targets[0]);

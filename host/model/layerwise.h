@@ -10,10 +10,6 @@ namespace flashgat {
 /// them at a time, and its results wait in host memory for the next.
 class Layerwise {
  public:
-  /// Blocks take up to this share of the device's memory. It is a share of the total, not of what is free, so that
-  /// they are cut, and results are rounded, alike on every run.
-  static constexpr double kMemoryShare = 0.25;
-
   /// All but `max_targets`, which optionally bounds a block further, must outlive it.
   Layerwise(Compute compute, const PreparedGraph& graph, const ParameterLayout& layout, Precision precision,
             int max_targets = 0);

@@ -35,7 +35,7 @@ class Page {
   std::string text() const {
     std::string body = "<table>";
     for (const auto& [label, line] : contents_.summary)
-      body += fmt::format("<tr><th style=\"min-width:6em\">{}</th><td>{}</td></tr>\n", html::escaped(label),
+      body += fmt::format("<tr><th style=\"white-space:nowrap\">{}</th><td>{}</td></tr>\n", html::escaped(label),
                           html::escaped(line));
     body += "</table>\n";
     if (contents_.run != nullptr) body += curves_section(*contents_.run, contents_.watched, model_.label_kind);

@@ -18,8 +18,7 @@ class MemoryPlan {
       : backend_(backend), graph_(graph), recipe_(recipe), layout_(graph.architecture()) {}
 
   std::size_t fixed() const {
-    return kParameterCopies * sizeof(float) * layout_.size() +
-           (backend_.device() == Device::kCuda ? kCublasWorkspaceBytes : 0);
+    return kParameterCopies * sizeof(float) * layout_.size() + blas_bytes(backend_.device());
   }
 
   /// Needs no search of the graph.
@@ -82,12 +81,14 @@ std::size_t training_bytes(Backend& backend, const PreparedGraph& graph, const R
 
 std::optional<Recipe> sampled_to_fit(Backend& backend, const PreparedGraph& graph, Recipe recipe) {
   constexpr int kUsualFanout = 10;
-  if (MemoryPlan(backend, graph, recipe).fixed() > backend.memory().available) return std::nullopt;
+  const std::size_t fixed = MemoryPlan(backend, graph, recipe).fixed();
+  const std::size_t available = backend.memory().available;
+  if (fixed > available) return std::nullopt;
   const bool has_own = !recipe.fanouts.empty();
   recipe.fanouts.resize(graph.architecture().depth(), kUsualFanout);
   if (!has_own) recipe.batch_size = Recipe::kSampledBatchSize;
   // With room to spare, since later batches may be larger.
-  while (training_bytes(backend, graph, recipe) > backend.memory().available / 10 * 8) {
+  while (training_bytes(backend, graph, recipe) > fixed + (available - fixed) / 10 * 8) {
     int& widest =
         *std::ranges::max_element(recipe.fanouts, {}, [](int fanout) { return static_cast<unsigned>(fanout); });
     if (widest == kAllNeighbours || widest > kUsualFanout) {

@@ -116,14 +116,16 @@ void Trainer::advance() {
 }
 
 void Trainer::replay_epochs() {
-  // Ctrl-C waits for the epochs that are queued, so slow ones are queued in smaller numbers.
-  constexpr double kMostSeconds = 0.2;
+  // Ctrl-C waits for the epochs that are queued, so they gather at most this much.
+  constexpr double kMostFloats = 2e10;
   const Recipe& recipe = problem_.recipe();
-  const double in_time = now_.epochs == 0 ? 1 : kMostSeconds * now_.epochs / run_.training_seconds;
+  double floats = 1;
+  for (const LayerSpec& layer : problem_.layout().architecture().layers)
+    floats += static_cast<double>(problem_.graph().edges().columns.size()) * layer.shape.width();
   // Training cannot stop before its patience runs out, so no queued epoch is wasted.
-  const int count =
-      std::min({static_cast<int>(std::clamp<double>(in_time, 1, EpochEnd::kHistory)), backend_.replays_per_batch(),
-                recipe.max_epochs - now_.epochs, std::max(1, recipe.stopping.patience - now_.waited)});
+  const int count = std::min({static_cast<int>(std::clamp<double>(kMostFloats / floats, 1, EpochEnd::kHistory)),
+                              backend_.replays_per_batch(), recipe.max_epochs - now_.epochs,
+                              std::max(1, recipe.stopping.patience - now_.waited)});
   for (int epoch = 0; epoch < count; ++epoch) recorded_();
   now_ = backend_.download(state_)[0];
   const std::vector<EpochMetrics> recent = backend_.download(history_);

@@ -4,5 +4,6 @@ from ._export import export
 from ._gat import GATConv
 from ._gatv2 import GATv2Conv
 from ._graph import Graph
+from ._sampler import Block, NeighbourSampler, Sample
 
-__all__ = ["GATConv", "GATv2Conv", "Graph", "export"]
+__all__ = ["Block", "GATConv", "GATv2Conv", "Graph", "NeighbourSampler", "Sample", "export"]

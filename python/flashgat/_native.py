@@ -150,6 +150,10 @@ attend_float64 = _function("python_attend_float64", Float64Call, Float64Operands
 save_model = _function(
     "python_save_model", c_char_p, c_char_p, c_char_p, POINTER(c_char_p), c_size_t, NamedTensor, c_size_t
 )
+Receiver = ctypes.CFUNCTYPE(None, c_void_p, c_int64)
+sampler_create = _function("python_sampler_create", c_void_p, c_void_p, c_int64, c_int64, POINTER(c_void_p))
+sampler_destroy = _function("python_sampler_destroy", c_void_p, fails=False)
+sample = _function("python_sample", c_void_p, c_void_p, c_int64, POINTER(c_int32), c_int32, c_uint64, Receiver)
 
 
 class Context(c_void_p):

@@ -1,6 +1,7 @@
 """The published data sets, and the results of the original implementations, on the device under test."""
 
 import csv
+import json
 
 from harness import SHARED, CommandTest
 
@@ -39,3 +40,13 @@ class RealData(CommandTest):
         self.assert_refused(
             ["citeseer", *DATA, "--init", GOLDEN / "official_cora.safetensors"], "1433 features", "3703"
         )
+
+    def test_reads_the_other_formats(self):
+        for path, expected in (
+            ("npz/amazon_electronics_computers.npz", [13752, 491722, 767, 10]),
+            ("npz/cora_ml.npz", [2995, 16316, 2879, 7]),
+            ("npz/chameleon_filtered.npz", [890, 17708, 2325, 5]),
+            ("npz/minesweeper.npz", [10000, 78804, 7, 2]),
+        ):
+            result = json.loads(self.succeed("inspect", SHARED / "data" / path, "--json").stdout)
+            self.assertEqual([result[key] for key in ("nodes", "edges", "features", "classes")], expected)

@@ -1,7 +1,9 @@
 """What only the simulator shows: races, dependence on order, and counts of work. Counts are not times."""
 
 import json
+from random import Random
 
+from arrays import npy, npz
 from harness import SHARED, SimulatedTest
 
 DATA = ["--data-dir", SHARED / "data"]
@@ -40,3 +42,25 @@ class Simulated(SimulatedTest):
     def test_trains_fewer_seeds_at_once_where_memory_is_short(self):
         result = self.train("cora", *DATA, "--runs", 3, "--epochs", 1, **self.simulator("--memory", 100))
         self.assertEqual((result["side_by_side"], len(result["runs"])), (2, 3))
+
+    def test_says_which_flags_make_a_graph_fit_and_they_do(self):
+        random = Random(0)
+        x = [[random.random() + node % 2 for _ in range(600)] for node in range(20)] * 300
+        edges = [[random.randrange(len(x)) for _ in range(2 * len(x))] for _ in range(2)]
+        members = {"x": npy(x), "edge_index": npy(edges, "<i8"), "y": npy([node % 2 for node in range(len(x))], "<i8")}
+        (self.folder / "graph.npz").write_bytes(npz(**members))
+        # cuBLAS's workspace takes 32 MiB, which leaves less than the features need.
+        options, small = ["graph.npz", "--hidden", 2, "--split", "5/2/2", "--epochs", 1], self.simulator("--memory", 44)
+        advice = self.assert_refused(options, "out of GPU memory", "It fits with --fanout", **small).split("fits with")[
+            1
+        ]
+        sampled = self.train(*options, *advice.split(), "--out", "model", **small)["runs"][0]
+        self.assertAlmostEqual(
+            sampled["test_loss"],
+            self.train(*options, *advice.split(), device="cpu")["runs"][0]["test_loss"],
+            delta=1e-3,
+        )
+        told = self.succeed(
+            "predict", "model", "graph.npz", "--out", "out.csv", "--device", "cuda", prefix=small["prefix"]
+        ).stderr
+        self.assertIn("layer by layer", told)

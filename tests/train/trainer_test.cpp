@@ -204,7 +204,7 @@ TEST_P(TrainerTest, TakesAboutTheMemoryThatItPlanned) {
   const Recipe recipe = general(task, 1);
   const Problem problem(backend(), task, recipe.architecture(task), recipe, true);
   const Trainer trainer(backend(), problem);
-  const double library = device() == Device::kCuda ? kCublasWorkspaceBytes : 0;
+  const auto library = static_cast<double>(blas_bytes(device()));
   const double taken = static_cast<double>(backend().memory_use().live) - library;
   EXPECT_NEAR((static_cast<double>(training_bytes(backend(), problem.graph(), recipe)) - library) / taken, 1.2, 0.25);
 }

@@ -6,6 +6,7 @@
 
 #include "host/data/lines.h"
 #include "host/data/tables/unicode.h"
+#include "host/support/text.h"
 
 namespace flashgat {
 namespace {
@@ -124,6 +125,17 @@ std::optional<double> parse_iso_date(std::string_view cell) {
   if (!day.ok() || (count == 3 && !cell.empty())) return std::nullopt;
   return static_cast<double>(std::chrono::sys_days(day).time_since_epoch().count()) +
          (parts[3] + (parts[4] + parts[5] / 60.0) / 60) / 24;
+}
+
+bool ends_in_word(const std::string& name, std::initializer_list<std::string_view> words) {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    if (!lower.ends_with(word)) return false;
+    const std::size_t at = lower.size() - word.size();
+    return at == 0 || std::isalpha(static_cast<unsigned char>(name[at - 1])) == 0 ||
+           (std::isupper(static_cast<unsigned char>(name[at])) != 0 &&
+            std::islower(static_cast<unsigned char>(name[at - 1])) != 0);
+  });
 }
 
 std::string category_key(std::string_view cell) {

@@ -25,6 +25,9 @@ bool looks_like_date(std::string_view cell);
 /// Days since 1970, of YYYY-MM-DD and an optional time.
 std::optional<double> parse_iso_date(std::string_view cell);
 
+/// Whether a column's name ends in one of the words, as account_id and accountId do in "id", and paid does not.
+bool ends_in_word(const std::string& name, std::initializer_list<std::string_view> words);
+
 /// The same for all spellings of a category: in any case, and for a number in any form.
 std::string category_key(std::string_view cell);
 

@@ -20,17 +20,6 @@ constexpr double kMaxSkewness = 2;
 constexpr std::size_t kMaxTexts = 100'000;
 constexpr std::string_view kOtherUses = "correct it, or give the column to --categorical or --ignore";
 
-bool ends_in_word(const std::string& name, std::initializer_list<std::string_view> words) {
-  const std::string lower = lower_case(name);
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    if (!lower.ends_with(word)) return false;
-    const std::size_t at = lower.size() - word.size();
-    return at == 0 || std::isalpha(static_cast<unsigned char>(name[at - 1])) == 0 ||
-           (std::isupper(static_cast<unsigned char>(name[at])) != 0 &&
-            std::islower(static_cast<unsigned char>(name[at - 1])) != 0);
-  });
-}
-
 double median_magnitude(const std::vector<double>& values, std::span<const int> rows) {
   std::vector<double> sizes;
   for (const int row : rows) {

@@ -27,17 +27,17 @@ std::optional<int> usual_column(const Table& edges, Names names, const std::func
 /// What may lie behind an unknown id, as a sentence, or nothing.
 std::string hint_for(std::string_view id, const Table& nodes, int id_column) {
   if (id.empty()) return "";
+  for (int column = nodes.num_columns() - 1; column >= 0; --column) {
+    if ((column == 0 || nodes.key(column).find("id") != std::string::npos) && column_holds(nodes, column, id))
+      return fmt::format(" Column {} has it: if those are the ids, give --id {}.", quote(nodes.names()[column]),
+                         printable(shell_word(nodes.names()[column])));
+  }
   const std::string key = category_key(id);
   for (const RowBlock& block : nodes.blocks()) {
     for (int row = 0; row < block.num_rows(); ++row) {
       if (category_key(block.cell(row, id_column)) == key)
         return fmt::format(" It has {}, but ids are text and must match exactly.", quote(block.cell(row, id_column)));
     }
-  }
-  for (int column = nodes.num_columns() - 1; column >= 0; --column) {
-    if (nodes.key(column).find("id") != std::string::npos && column_holds(nodes, column, id))
-      return fmt::format(" Column {} has it: if those are the ids, give --id {}.", quote(nodes.names()[column]),
-                         printable(shell_word(nodes.names()[column])));
   }
   return "";
 }

@@ -51,8 +51,10 @@ TextLayout find_layout(std::string_view text) {
     if (row.width == best.width) most_filled = std::max(most_filled, row.num_filled);
   }
   const auto starts_table = [&](const SampledRow& row) {
-    const bool is_comment = row.start.first_row.front().starts_with('#') && row.width != best.width;
-    return !is_comment && row.num_filled >= std::min(2, most_filled) && 3 * row.num_filled >= 2 * most_filled;
+    // A header may differ in width from its rows, as by a last separator, but then they follow it directly.
+    const bool fits = row.width == best.width || (!row.start.first_row.front().starts_with('#') &&
+                                                  &row != &best.rows.back() && (&row)[1].width == best.width);
+    return fits && row.num_filled >= std::min(2, most_filled) && 3 * row.num_filled >= 2 * most_filled;
   };
   auto first = std::ranges::find_if(best.rows, starts_table);
   if (first == best.rows.end()) first = best.rows.begin();

@@ -35,8 +35,11 @@ struct OpenRow {
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
+  constexpr char kDosEndOfFile = '\x1A';
   constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  const auto is_space = [](char byte) { return static_cast<unsigned char>(byte) <= ' '; };
+  const auto is_space = [](char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r') || byte == kDosEndOfFile;
+  };
   while (!text.empty() && (is_space(text.front()) || text.starts_with(kNoBreakSpace)))
     text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
   while (!text.empty() && (is_space(text.back()) || text.ends_with(kNoBreakSpace)))

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <memory>
+#include <set>
 
 #include "host/data/data_files.h"
 #include "host/data/edge_summary.h"
@@ -56,7 +57,10 @@ class TableReader {
     for (const RowBlock& block : nodes_.blocks()) {
       for (int row = 0; row < block.num_rows(); ++row) dataset_.node_ids.emplace_back(block.cell(row, id_));
     }
-    if (options_.describes_edges) describe_edges();
+    if (options_.describes_rows) {
+      dataset_.describe_node = row_describer(nodes_, schema_.node_columns, false);
+      dataset_.describe_edge = row_describer(edges_, schema_.edge_columns, true);
+    }
     return std::move(dataset_);
   }
 
@@ -70,9 +74,17 @@ class TableReader {
     if (!options_.id.empty()) return nodes_.require(options_.id, "--id names");
     if (const auto column = stored_ != nullptr ? nodes_.find(stored_->id) : std::nullopt) return *column;
     if (const auto column = first_named(nodes_, {"id", "node_id", "node"})) return *column;
-    const bool starts_with_row_numbers =
-        nodes_.key(0).empty() || nodes_.key(0) == "index" || nodes_.key(0).starts_with("unnamed:");
-    return starts_with_row_numbers && nodes_.num_columns() > 1 && nodes_.key(1).ends_with("id") ? 1 : 0;
+    for (int column = 0; column < nodes_.num_columns(); ++column) {
+      if (ends_in_word(nodes_.names()[column], {"id"}) && (column == 0 || starts_distinct(column))) return column;
+    }
+    return 0;
+  }
+
+  bool starts_distinct(int column) const {
+    const RowBlock& block = nodes_.blocks().front();
+    std::set<std::string_view> cells;
+    for (int row = 0; row < block.num_rows(); ++row) cells.insert(block.cell(row, column));
+    return 10 * std::ssize(cells) > 9 * block.num_rows();
   }
 
   bool is_edge_header(std::span<const std::string> row) const {
@@ -84,20 +96,25 @@ class TableReader {
            !column_holds(nodes_, id_, row[1]);
   }
 
-  /// A spreadsheet's last row of sums is no node.
+  /// A spreadsheet's last row of sums is no node and no edge.
   void drop_totals(EdgeEnds ends) {
-    const int last = nodes_.num_rows() - 1;
     const auto is_total = [](std::string_view cell) {
       const std::string key = category_key(cell);
       return key.starts_with("total") || key == "grand total" || key == "sum";
     };
-    const std::string_view id = nodes_.cell(last, id_);
-    if (last == 0 || !(is_total(id) || (id.empty() && is_total(nodes_.cell(last, 0)))) ||
-        column_holds(edges_, ends[0], id) || column_holds(edges_, ends[1], id))
-      return;
-    dataset_.notes.push_back(
-        fmt::format("line {} of {} is taken for a row of totals, and left out", nodes_.line(last), nodes_.file()));
-    nodes_.erase(std::array{last});
+    const auto last = [](const Table& table, int column) { return table.cell(table.num_rows() - 1, column); };
+    const auto drop_last = [&](Table& table) {
+      const int row = table.num_rows() - 1;
+      dataset_.notes.push_back(
+          fmt::format("line {} of {} is taken for a row of totals, and left out", table.line(row), table.file()));
+      table.erase(std::array{row});
+    };
+    if (edges_.num_rows() > 1 && is_total(last(edges_, 0)) && last(edges_, std::max(ends[0], ends[1])).empty())
+      drop_last(edges_);
+    const std::string_view id = last(nodes_, id_);
+    if (nodes_.num_rows() > 1 && is_total(id.empty() ? last(nodes_, 0) : id) && !column_holds(edges_, ends[0], id) &&
+        !column_holds(edges_, ends[1], id))
+      drop_last(nodes_);
   }
 
   void read_structure() {
@@ -252,14 +269,20 @@ class TableReader {
     if (stored_ == nullptr) dataset_.tell("summaries", {fmt::format("each node also gets: {}", listed(names))});
   }
 
-  void describe_edges() {
+  /// Takes the table over.
+  static std::function<std::string(int)> row_describer(Table& table, const std::vector<Column>& features,
+                                                       bool with_line) {
+    constexpr std::size_t kMostCells = 8;
     std::vector<int> columns;
-    for (const Column& column : schema_.edge_columns) columns.push_back(edges_.require(column.name, "the model takes"));
-    dataset_.describe_edge = [columns, table = std::make_shared<Table>(std::move(edges_))](int edge) {
-      std::string text = fmt::format("line {}", table->line(edge));
-      for (const int column : columns)
-        text += fmt::format(", {} {}", table->names()[column], table->cell(edge, column));
-      return text;
+    for (const Column& column : std::span(features).first(std::min(kMostCells, features.size())))
+      columns.push_back(table.require(column.name, "the model takes"));
+    return [columns, with_line, held = std::make_shared<Table>(std::move(table))](int row) {
+      std::vector<std::string> parts(with_line ? 1 : 0, fmt::format("line {}", held->line(row)));
+      for (const int column : columns) {
+        if (!held->cell(row, column).empty())
+          parts.push_back(fmt::format("{} {}", held->names()[column], held->cell(row, column)));
+      }
+      return listed(parts);
     };
   }
 
