@@ -33,9 +33,9 @@ flashgat_sources(flashgat_io arrays
   data/arrays/ppi.cpp data/edge_summary.cpp data/labels.cpp data/schema.cpp)
 flashgat_sources(flashgat_io tables
   data/tables/answers.cpp data/tables/cells.cpp data/tables/columns.cpp data/tables/edge_table.cpp
-  data/tables/layout.cpp data/tables/node_index.cpp data/tables/rows.cpp data/tables/table.cpp
+  data/tables/layout.cpp data/tables/node_index.cpp data/tables/node_table.cpp data/tables/rows.cpp data/tables/table.cpp
   data/tables/table_graph.cpp data/tables/unicode.cpp data/tables/values.cpp)
-target_include_directories(flashgat_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+target_include_directories(flashgat_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(flashgat_io PUBLIC flashgat_model flashgat_options
                                   PRIVATE LibArchive::LibArchive CURL::libcurl OpenSSL::Crypto ICU::uc ${CSV_LIBRARY}
                                           tsl::robin_map nlohmann_json::nlohmann_json)

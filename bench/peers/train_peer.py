@@ -86,9 +86,10 @@ def train(settings: Settings, data: Data) -> dict[str, float]:
             return functional.cross_entropy(logits[mask], data.y[mask], weights)
         return functional.binary_cross_entropy_with_logits(logits[mask], data.y[mask], pos_weight=weights)
 
-    best_score, best_loss, kept_epoch, kept, epoch = -math.inf, math.inf, 0, model.state_dict(), 0
+    best_score, best_loss, kept, epoch = -math.inf, math.inf, model.state_dict(), 0
+    progress_score, progress_epoch = 0.0, 0
     start = time.perf_counter()
-    while epoch < min(settings["max_epochs"], kept_epoch + settings["patience"]):
+    while epoch < min(settings["max_epochs"], progress_epoch + settings["patience"]):
         epoch += 1
         adam.zero_grad()
         loss(model.train()(data), data.train).backward()
@@ -98,7 +99,11 @@ def train(settings: Settings, data: Data) -> dict[str, float]:
         now = score(settings["stop_on"], logits[data.validation], data.y[data.validation])
         now_loss = float(loss(logits, data.validation))
         if (now, -now_loss) > (best_score, -best_loss):
-            kept_epoch, kept = epoch, copy.deepcopy(model.state_dict())
+            kept = copy.deepcopy(model.state_dict())
+            if now > 1.001 * progress_score:
+                progress_score, progress_epoch = now, epoch
+            elif now == best_score:
+                progress_epoch = epoch
         best_score, best_loss = max(best_score, now), min(best_loss, now_loss)
     seconds = time.perf_counter() - start
     model.load_state_dict(kept)

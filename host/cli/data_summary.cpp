@@ -29,9 +29,9 @@ std::string describe_labels(const Dataset& dataset) {
     classes.push_back(
         graph.label_kind == LabelKind::kRegression ? name : fmt::format("{} ({})", name, with_commas(counts[output])));
   }
-  return fmt::format("{}{}{} on {} of {} nodes: {}", dataset.label_origin, dataset.label_origin.empty() ? "" : ", ",
-                     kLabelKindNames[static_cast<int>(graph.label_kind)], with_commas(std::ssize(nodes)),
-                     with_commas(graph.num_nodes()), listed(classes));
+  return fmt::format("{}{}{} (see --task) on {} of {} nodes: {}", dataset.label_origin,
+                     dataset.label_origin.empty() ? "" : ", ", kLabelKindNames[static_cast<int>(graph.label_kind)],
+                     with_commas(std::ssize(nodes)), with_commas(graph.num_nodes()), listed(classes));
 }
 
 }  // namespace

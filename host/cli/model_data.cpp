@@ -10,14 +10,23 @@
 namespace flashgat::cli {
 namespace {
 
-/// Under which TRUE, yes and 1 are one class. That holds only where there are no others.
-std::vector<std::string> class_keys(const std::vector<std::string>& names) {
-  const bool are_booleans =
-      std::ranges::all_of(names, [](const std::string& name) { return parse_boolean(name).has_value(); });
+/// With `as_booleans`, TRUE, yes and 1 are one class.
+std::vector<std::string> class_keys(const std::vector<std::string>& names, bool as_booleans) {
   std::vector<std::string> keys;
-  for (const std::string& name : names)
-    keys.push_back(!are_booleans ? category_key(name) : parse_boolean(name) == true ? "1" : "0");
+  for (const std::string& name : names) {
+    const std::optional<bool> boolean = as_booleans ? parse_boolean(name) : std::nullopt;
+    keys.push_back(!boolean ? category_key(name) : *boolean ? "1" : "0");
+  }
   return keys;
+}
+
+/// `places` has the column that each one is taken from.
+void reorder_columns(Matrix& matrix, const std::vector<int>& places) {
+  std::vector<float> before;
+  for (int row = 0; row < matrix.num_rows(); ++row) {
+    before.assign(matrix.row(row).begin(), matrix.row(row).end());
+    std::ranges::transform(places, matrix.row(row).begin(), [&](int place) { return before[place]; });
+  }
 }
 
 }  // namespace
@@ -27,8 +36,11 @@ Dataset load_for_model(HostModel& model, DataOptions data, const MachineOptions&
   const bool has_schema = !model.data_description.empty();
   const Schema schema = has_schema ? Schema::from_json(model.data_description) : Schema{};
   ReadOptions& read = data.read;
-  if (schema.is_for_tables() && (read.features || read.edge_features || !read.categorical.empty()))
-    throw Error("the model has its columns already, which --features, --edge-features and --categorical cannot change");
+  if (schema.is_for_tables() && (read.features || read.edge_features || !read.categorical.empty() ||
+                                 (!read.summarises_edges && !schema.summaries.empty())))
+    throw Error(
+        "the model has its columns already, which --features, --edge-features, --categorical and --no-summaries cannot "
+        "change");
   read.schema = has_schema ? &schema : nullptr;
   read.task = model.label_kind;
   read.standardises = false;  // Whatever the model wants of that is in its schema or its architecture.
@@ -40,11 +52,22 @@ Dataset load_for_model(HostModel& model, DataOptions data, const MachineOptions&
 }
 
 std::optional<std::string> adopt_classes(LabelledGraph& graph, const std::vector<std::string>& class_names) {
-  const std::vector<std::string> theirs = class_keys(class_names);
-  const std::vector<std::string> ours = class_keys(graph.class_names);
+  const bool are_booleans = class_names.size() == 2 && std::ranges::all_of(class_names, [](const std::string& name) {
+                              return name == "0" || name == "1" || parse_boolean(name);
+                            });
+  const std::vector<std::string> theirs = class_keys(class_names, are_booleans);
+  const std::vector<std::string> ours = class_keys(graph.class_names, are_booleans);
   std::optional<std::string> unknown;
   if (graph.label_kind != LabelKind::kMulticlass) {
-    if (ours == theirs || (ours.size() == 1 && theirs.size() == 1)) return std::nullopt;
+    if (ours.size() == 1 && theirs.size() == 1) return std::nullopt;
+    if (std::ranges::is_permutation(ours, theirs)) {
+      std::vector<int> places;
+      for (const std::string& key : theirs)
+        places.push_back(static_cast<int>(std::ranges::find(ours, key) - ours.begin()));
+      reorder_columns(graph.targets, places);
+      graph.class_names = class_names;
+      return std::nullopt;
+    }
     unknown = listed(std::exchange(graph.class_names, {}));
     graph.split = {};
     return unknown;

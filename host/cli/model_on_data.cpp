@@ -20,11 +20,12 @@ ModelOnData::ModelOnData(const ScoringOptions& options, Console& console) {
   if (!stored.names.empty()) console.line("note", kStateDictNote);
 
   DataOptions data = options.data;
-  data.read.needs_split = false;
+  data.read.is_for_training = false;
   dataset_ = load_for_model(model, data, options.machine, console);
   const LabelledGraph& graph = dataset_.graph;
   print_data(console, dataset_, count_edges(graph, model.architecture.self_loops));
   if (model.architecture.unit_rows) console.line("features", "scaled to sum to 1 for each node");
+  if (graph.edges.size() == 0) console.line("note", "there are no edges, so each node is scored by itself");
   console.lines("note", dataset_.notes);
   match_labels(model, console);
   console.line("device", device.describe());

@@ -23,7 +23,9 @@ void check_prediction_files(const PredictOptions& options) {
   inputs.push_back({"the model", options.model});
   check_outputs(outputs, inputs);
   for (const auto& [flag, path] : outputs) {
-    if (extension_of(path) == ".npz") throw Error(fmt::format("{} writes .csv or .npy, not .npz", flag));
+    const std::string extension = extension_of(path);
+    if (std::ranges::count(std::array{".npz", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".json"}, extension) != 0)
+      throw Error(fmt::format("{} writes {}, not {}", flag, flag == "--report" ? ".html" : ".csv or .npy", extension));
   }
 }
 
@@ -50,7 +52,7 @@ int run_predict(const PredictOptions& options) {
   const Predictions tested{graph, nodes, scored};
   if (!nodes.empty()) {
     const std::string scores = describe_scores(tested.scores(), graph.label_kind);
-    console.line("result", has_test ? fmt::format("test {}", scores)
+    console.line("result", has_test ? fmt::format("test {} (split: {})", scores, dataset.split_origin)
                                     : fmt::format("{}, on all {} labelled nodes, including any that it was trained on",
                                                   scores, with_commas(std::ssize(nodes))));
     if (!dataset.is_citation_data()) print_class_table(console, tested);

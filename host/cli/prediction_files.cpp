@@ -88,7 +88,8 @@ std::string embeddings_file(const std::string& path, const Matrix& embeddings, c
 std::string attention_file(const std::string& path, const std::vector<Matrix>& weights, const HostEdges& edges,
                            int num_loops, const Dataset& dataset) {
   const bool as_npy = wants_npy(path);
-  std::string text = "source,target";
+  const bool has_graphs = !dataset.graph_names.empty();
+  std::string text = has_graphs ? "source,target,graph" : "source,target";
   std::int64_t num_columns = 2;
   for (std::size_t layer = 0; layer < weights.size(); ++layer) {
     for (int head = 0; head < weights[layer].num_columns; ++head, ++num_columns)
@@ -107,6 +108,7 @@ std::string attention_file(const std::string& path, const std::vector<Matrix>& w
       continue;
     }
     text += csv_field(dataset.id_of(source)) + "," + csv_field(dataset.id_of(target));
+    if (has_graphs) (text += ',') += csv_field(dataset.graph_names[dataset.graph.graph_ids[target]]);
     for (const Matrix& layer : weights) add_numbers(text, layer.row(id));
     text += '\n';
   }

@@ -25,7 +25,9 @@ struct ReadOptions {
   std::optional<LabelKind> task;
   std::string split;  ///< A column, which of several splits, or shares as in 60/20/20.
   std::uint64_t split_seed = 0;
-  bool needs_split = true;  ///< Whether labelled data is given what it lacks of one.
+  /// If so, labelled data is given what it lacks of a split. If not, its labels are optional, and it gets a split only
+  /// by shares.
+  bool is_for_training = true;
   const Schema* schema = nullptr;
   int threads = 0;
 
@@ -48,6 +50,8 @@ struct ReadOptions {
   bool summarises_edges = true;
   bool describes_rows = false;
 
+  /// The schema, if it is for tables.
+  const Schema* tables() const { return schema != nullptr && schema->is_for_tables() ? schema : nullptr; }
   bool wants_edge_features() const { return !edge_features || !edge_features->empty(); }
 };
 

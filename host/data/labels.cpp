@@ -32,18 +32,20 @@ LabelKind infer_kind(const NumericLabels& labels, const std::map<double, std::in
   if (labels.names.size() > 1) return binary ? LabelKind::kMultilabel : LabelKind::kRegression;
   const bool are_few = std::ssize(counts) <= (labels.are_indices ? kMaxClasses : kMaxInferredClasses) &&
                        (std::ssize(counts) <= 10 || 5 * std::ssize(counts) <= known);
-  // The indices of classes leave few gaps, which counts or prices do.
-  const bool are_dense =
-      counts.size() <= 10 || counts.rbegin()->first - counts.begin()->first < 2 * static_cast<double>(counts.size());
+  // The indices of classes start at 0 or 1 and leave few gaps, unlike ages or prices.
+  const bool are_dense = counts.size() <= 10 || (std::abs(counts.begin()->first) <= 1 &&
+                                                 counts.rbegin()->first < 2 * static_cast<double>(counts.size()));
   return whole && are_few && are_dense ? LabelKind::kMulticlass : LabelKind::kRegression;
 }
 
 void set_classes(LabelledGraph& graph, const NumericLabels& labels, std::map<double, std::int64_t> classes) {
+  const auto first_index = classes.lower_bound(0);
   const bool are_signs = classes.size() == 2 && classes.contains(-1) && classes.contains(1);
-  if (labels.are_indices && !are_signs) {
-    classes.erase(classes.begin(), classes.lower_bound(0));
+  if (labels.are_indices && !are_signs && std::distance(classes.begin(), first_index) <= 1) {
+    classes.erase(classes.begin(), first_index);
     const double last = classes.empty() ? -1 : classes.rbegin()->first;
-    for (int index = 0; last < kMaxClasses && index < last; ++index) classes[index];
+    const bool has_few_gaps = last < 2 * static_cast<double>(classes.size()) + 2;
+    for (int index = 0; has_few_gaps && index < last; ++index) classes[index];
   }
   if (classes.size() > kMaxClasses) throw Error(fmt::format("there are more than {} classes", kMaxClasses));
   for (auto& [value, label] : classes) {

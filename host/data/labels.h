@@ -15,7 +15,8 @@ inline constexpr int kMaxClasses = 1 << 16;
 struct NumericLabels {
   std::vector<std::string> names;  ///< Of the columns.
   std::vector<double> values;      ///< [nodes, columns], with NaN where unknown.
-  /// As in arrays: a class is its own output's index, and a negative one stands for none.
+  /// As in arrays: a class is its own output's index where that leaves few gaps, and a lone negative value stands for
+  /// none.
   bool are_indices = false;
 };
 

@@ -215,19 +215,22 @@ DataSources DataSources::from_environment() {
 
 Dataset load_dataset(const std::string& data, const DataSources& sources, const ReadOptions& options) {
   const bool has_tables = !options.nodes.empty();
-  if (!has_tables && options.schema != nullptr && options.schema->is_for_tables())
+  if (!has_tables && options.tables() != nullptr)
     throw Error("the model was trained on tables, and finds its columns by name; give --nodes and --edges");
   Dataset dataset = has_tables ? read_tables(options) : Loader(sources, options).load(data);
   LabelledGraph& graph = dataset.graph;
   graph.undirected = dataset.schema.undirected =
       options.undirected.value_or(options.schema != nullptr ? options.schema->undirected : graph.undirected);
+  if (options.schema != nullptr && options.schema->undirected != graph.undirected)
+    dataset.notes.push_back(
+        fmt::format("the model was trained on {} edges", graph.undirected ? "directed" : "undirected"));
   if (has_tables) return dataset;
   if (!options.wants_edge_features()) graph.edge_features = {};
   const bool is_drawn = parse_shares(options.split).has_value();
   if (dataset.is_citation_data() && !is_drawn && !options.split.empty())
     throw Error(
         fmt::format("{} has no split called {}; give shares, as in 60/20/20", dataset.name, quote(options.split)));
-  if (options.needs_split && (is_drawn || !dataset.is_citation_data())) complete_split(dataset, options);
+  if (is_drawn || (options.is_for_training && !dataset.is_citation_data())) complete_split(dataset, options);
   return dataset;
 }
 

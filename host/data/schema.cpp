@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array<std::string_view, 3> kColumnKindNames{"number", "date", "category"};
+constexpr std::array<std::string_view, 4> kColumnKindNames{"number", "yes_or_no", "date", "category"};
 
 /// Files leave out the fields that are at their defaults.
 template <class Visit>
@@ -27,7 +27,8 @@ void for_each_column_field(const Visit& visit) {
 }
 
 constexpr std::array kNames{std::pair("id", &Schema::id), std::pair("graph_id", &Schema::graph_id),
-                            std::pair("source", &Schema::source), std::pair("target", &Schema::target)};
+                            std::pair("source", &Schema::source), std::pair("target", &Schema::target),
+                            std::pair("split", &Schema::split)};
 constexpr std::array kColumnLists{std::pair("node_columns", &Schema::node_columns),
                                   std::pair("edge_columns", &Schema::edge_columns),
                                   std::pair("summaries", &Schema::summaries)};
@@ -36,6 +37,7 @@ constexpr std::array kColumnLists{std::pair("node_columns", &Schema::node_column
 
 float Column::encode(double value) const {
   if (std::isnan(value)) return 0;
+  if (kind == Kind::kYesOrNo) return static_cast<float>(std::clamp(value, 0.0, 1.0));
   if (!standardised) return static_cast<float>(value);
   const double shaped = log_unit != 0 ? std::asinh(value / log_unit) : value;
   return static_cast<float>(std::clamp((shaped - mean) / deviation, -kMaxDeviations, kMaxDeviations));

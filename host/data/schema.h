@@ -9,7 +9,7 @@
 namespace flashgat {
 
 struct Column {
-  enum class Kind : std::uint8_t { kNumber, kDate, kCategory };
+  enum class Kind : std::uint8_t { kNumber, kYesOrNo, kDate, kCategory };
   /// Standardised numbers are cut off here, so that one wild value cannot swamp its neighbours.
   static constexpr double kMaxDeviations = 10;
 
@@ -34,6 +34,7 @@ struct Schema {
   std::string graph_id;
   std::string source;
   std::string target;
+  std::string split;
   std::vector<std::string> labels;
   std::vector<Column> node_columns;
   std::vector<Column> edge_columns;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -76,10 +79,22 @@ bool share_out(LabelledGraph& graph, std::vector<int> nodes, const Shares& share
     random.shuffle(graphs);
     deal(graphs, shares, [&](int id, int part) { std::ranges::copy(by_graph[id], std::back_inserter(*parts[part])); });
   } else {
-    if (id_of) std::ranges::sort(nodes, {}, [&](int node) { return std::pair(id_of(node), node); });
-    for (auto& [stratum, members] : strata_of(graph, std::move(nodes))) {
-      random.shuffle(members);
-      deal(members, shares, [&](int node, int part) { parts[part]->push_back(node); });
+    const auto draw = [&](int node) {
+      const std::string id = id_of ? std::string(id_of(node)) : std::to_string(node);
+      return XXH3_64bits_withSeed(id.data(), id.size(), seed);
+    };
+    for (const auto& [stratum, members] : strata_of(graph, std::move(nodes))) {
+      // Each node draws by its id, and the parts are ranges of the draws. So when labels are added, nearly all nodes
+      // stay in their parts.
+      std::vector<std::pair<std::uint64_t, int>> draws;
+      std::vector<int> dealt;
+      deal(members, shares, [&](int node, int part) {
+        draws.emplace_back(draw(node), node);
+        dealt.push_back(part);
+      });
+      std::ranges::sort(draws);
+      std::ranges::sort(dealt);
+      for (std::size_t at = 0; at < draws.size(); ++at) parts[dealt[at]]->push_back(draws[at].second);
     }
   }
   for (std::vector<int>* part : parts) std::ranges::sort(*part);
@@ -114,7 +129,18 @@ void complete_split(Dataset& dataset, const ReadOptions& options, const std::fun
     const bool by_graphs = share_out(graph, graph.labelled_nodes(), shares, options.split_seed, id_of);
     dataset.split_origin = fmt::format("drawn {}/{}/{} {}, with --split-seed {}", shares[0], shares[1], shares[2],
                                        by_graphs ? "by whole graphs" : "and stratified", options.split_seed);
-  } else if (split.validation.empty() || split.test.empty()) {
+    return;
+  }
+  if (split.train.empty()) {
+    std::vector<bool> held_out(graph.num_nodes());
+    for (const std::vector<int>* part : {&split.validation, &split.test}) {
+      for (const int node : *part) held_out[node] = true;
+    }
+    std::ranges::copy_if(graph.labelled_nodes(), std::back_inserter(split.train),
+                         [&](int node) { return !held_out[node]; });
+    dataset.split_origin += ", and all other labelled nodes to train";
+  }
+  if (split.validation.empty() || split.test.empty()) {
     const Shares shares{split.validation.empty() && split.test.empty() ? 60.0 : 80.0,
                         split.validation.empty() ? 20.0 : 0, split.test.empty() ? 20.0 : 0};
     share_out(graph, std::exchange(split.train, {}), shares, options.split_seed, id_of);

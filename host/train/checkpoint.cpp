@@ -48,6 +48,7 @@ void for_each_field(State& state, const Visit& visit) {
   visit("train_accuracy", state.current.train.accuracy);
   visit("best_loss", state.best_loss);
   visit("best_score", state.best_score);
+  visit("progress_score", state.progress_score);
   visit("waited", state.waited);
   visit("phase", state.phase);
 }

@@ -66,7 +66,7 @@ class Runner {
     const bool interrupted = std::ssize(progress_.finished) < spec_.num_runs;
     if (interrupted && spec_.on_checkpoint) spec_.on_checkpoint(progress_);
     for (Worker& worker : workers_) {
-      if (worker.unfinished >= 0 && worker.trainer->run().kept_epoch != 0) finish(*worker.trainer, worker.unfinished);
+      if (worker.unfinished >= 0 && !worker.trainer->run().history.empty()) finish(*worker.trainer, worker.unfinished);
     }
     return results(interrupted);
   }
@@ -101,6 +101,7 @@ class Runner {
       trainer.resume(stored->second);
     } else if (spec_.initial != nullptr) {
       trainer.start(*spec_.initial, seed);
+      if (problem_.recipe().max_epochs > 0) trainer.defend_start();
     } else {
       trainer.start(initial_model(problem_.layout().architecture(), problem_.recipe().initialisation, seed), seed);
     }

@@ -37,8 +37,9 @@ std::string fingerprint_of(const Problem& problem, std::uint64_t first_seed, int
   const Architecture& architecture = problem.layout().architecture();
   const Recipe& recipe = problem.recipe();
   Digest digest;
+  // A single run needs its first weights no more, and they may have been replaced by its best so far.
   digest.add(std::vector{first_seed}, num_runs,
-             initial != nullptr ? problem.layout().pack(*initial) : std::vector<float>());
+             initial != nullptr && num_runs > 1 ? problem.layout().pack(*initial) : std::vector<float>());
   digest.add(data.features.pattern.offsets, data.features.pattern.columns, data.features.values, data.edges.sources,
              data.edges.targets, data.edge_features.values, data.undirected, data.graph_ids, data.label_kind,
              data.labels, data.targets.values, data.split.train, data.split.validation, data.split.test);

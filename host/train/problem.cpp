@@ -18,7 +18,10 @@ Recipe checked_recipe(Recipe recipe, const LabelledGraph& data, const Architectu
                             data.num_classes()));
   }
   if (data.split.train.empty() || data.split.validation.empty() || data.split.test.empty())
-    throw Error("training, validation and test each need at least one labelled node");
+    throw Error(
+        fmt::format("training, validation and test each need at least one labelled node, and have {}, {} and {}; "
+                    "a split that is drawn needs a class with three of them",
+                    data.split.train.size(), data.split.validation.size(), data.split.test.size()));
   if (!applies_to(recipe.watched, data.label_kind)) {
     throw Error(fmt::format("a {} task has no {} to stop on", kLabelKindNames[static_cast<int>(data.label_kind)],
                             kMetricNames[static_cast<int>(recipe.watched)]));

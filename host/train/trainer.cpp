@@ -154,7 +154,7 @@ void Trainer::take_step() {
   backend_.write(state_.data(), std::span<const TrainingState>(&now_, 1));
 }
 
-void Trainer::judge_epoch() {
+void Trainer::validate() {
   const Recipe& recipe = problem_.recipe();
   const Part& part = problem_.validation();
   Matrix outputs;
@@ -165,7 +165,20 @@ void Trainer::judge_epoch() {
     // A score that the validation nodes leave undefined ties with itself, and the loss then decides.
     now_.current.score = std::isnan(score) ? 0 : signed_for(recipe.watched, score);
   }
-  if (now_.end_epoch(recipe.stopping)) backend_.copy(kept_parameters_.data(), parameters_.data(), parameters_.size());
+}
+
+void Trainer::defend_start() {
+  validate();
+  if (!std::isfinite(now_.current.validation.loss)) return;
+  now_.best_loss = now_.current.validation.loss;
+  now_.best_score = now_.progress_score = now_.current.score;
+  backend_.write(state_.data(), std::span<const TrainingState>(&now_, 1));
+}
+
+void Trainer::judge_epoch() {
+  validate();
+  if (now_.end_epoch(problem_.recipe().stopping))
+    backend_.copy(kept_parameters_.data(), parameters_.data(), parameters_.size());
   run_.history.push_back(now_.current);
 }
 

@@ -23,6 +23,8 @@ class Trainer {
 
   /// Dropout and batches are drawn from `seed`.
   void start(const HostModel& initial, std::uint64_t seed);
+  /// Follows `start`, for weights that were trained before: they are kept unless an epoch does better.
+  void defend_start();
   void resume(const Snapshot& snapshot);
 
   bool is_done() const { return now_.phase != Phase::kRunning || now_.epochs >= problem_.recipe().max_epochs; }
@@ -45,6 +47,7 @@ class Trainer {
   void queue_epoch();
   void replay_epochs();
   void take_step();
+  void validate();
   void judge_epoch();
   /// The part's loss and accuracy, and optionally its outputs.
   Metrics evaluate(const Part& part, Matrix* outputs);

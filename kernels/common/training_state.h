@@ -17,6 +17,10 @@ enum class StopRule : std::uint8_t {
   kScore,         ///< An epoch is kept for a better validation score, or for the best one at a lower loss.
 };
 
+/// Under kScore, a smaller relative gain is kept but does not reset the patience, or a large validation set would go on
+/// finding some for ever.
+inline constexpr float kLeastGain = 1e-3F;
+
 struct EarlyStopping {
   StopRule rule = StopRule::kLoss;
   int patience = 100;
@@ -41,8 +45,9 @@ struct TrainingState {
   EpochMetrics current;
   float best_loss = FLT_MAX;  ///< On validation, as is the score. The two may be of different epochs.
   float best_score = -FLT_MAX;
-  int epochs = 0;      ///< Finished ones.
-  int kept_epoch = 0;  ///< Counted from 1; 0 stands for the initial weights.
+  float progress_score = -FLT_MAX;  ///< When a gain last reset the patience.
+  int epochs = 0;                   ///< Finished ones.
+  int kept_epoch = 0;               ///< Counted from 1; 0 stands for the initial weights.
   int waited = 0;
   Phase phase = Phase::kRunning;  ///< Nothing changes once this is not kRunning.
 
@@ -62,8 +67,14 @@ struct TrainingState {
     }
     const bool scores = current.score >= best_score;
     bool keep = stopping.rule == StopRule::kLoss ? loss < best_loss : scores;
-    if (stopping.rule == StopRule::kScore) keep = current.score > best_score || (scores && loss < best_loss);
     bool progressed = keep;
+    if (stopping.rule == StopRule::kScore) {
+      const bool breaks_tie = current.score == best_score && loss < best_loss;
+      const bool gains = current.score > progress_score + kLeastGain * fabsf(progress_score);
+      if (gains) progress_score = current.score;
+      keep = current.score > best_score || breaks_tie;
+      progressed = gains || breaks_tie;
+    }
     if (stopping.rule == StopRule::kLossAndScore) {
       keep = scores && loss <= best_loss;
       progressed = scores || loss <= best_loss;

@@ -18,7 +18,8 @@ def read_npy(data):
     if len(header["shape"]) == 1:
         return list(values)
     return [
-        list(values[row::rows] if header["fortran_order"] else values[row * columns :][:columns]) for row in range(rows)
+        list(values[row::rows] if header["fortran_order"] else values[row * columns : (row + 1) * columns])
+        for row in range(rows)
     ]
 
 

@@ -102,6 +102,15 @@ class Formats(TableTest):
         self.assert_refused(
             [self.npz(**PLAIN, **PLAIN_MASKS | {"val_mask": PLAIN_MASKS["train_mask"]})], "node 0 is in the split twice"
         )
+        self.assertEqual(self.inspect(self.npz(**PLAIN, test_mask=PLAIN_MASKS["test_mask"]))["split"]["test"], 10)
+        for labels in ([2019 + label for label in Y], [label - 2 for label in Y]):
+            self.assertEqual(
+                [
+                    self.inspect(self.npz(**PLAIN | {"y": npy(labels, "<i8")}))[key]
+                    for key in ("classes", "labelled_nodes")
+                ],
+                [3, COUNT],
+            )
         self.assert_refused([self.npz(**PLAIN | {"y": npy(Y[1:])})], "y.npy: its shape is [29], and there are 30 nodes")
 
     def test_a_model_of_arrays_takes_them_unscaled(self):

@@ -61,6 +61,35 @@ class OwnGraphs(TableTest):
         self.assertAlmostEqual(result["test_rmse"], rmse, delta=0.01)
         self.assertLess(rmse, 50)
 
+    def test_scores_despite_columns_that_it_does_not_need_and_notes_drift(self):
+        nodes = with_column(
+            with_column(NODES, "fold", lambda node: ["train", "val", "test"][node // 20]), "split", lambda _: "test"
+        )
+        trained = self.train(*self.write(nodes), "--split", "fold", "--epochs", 3, "--out", "model")
+        for rows, options, phrase in (
+            (nodes, [], f"ROC-AUC {trained['test_roc_auc']:.3f} (split: column 'fold')"),
+            (changed(nodes, "fold", lambda _: "score"), ["--ignore", "gone"], "the labels are not used"),
+            (
+                changed(nodes, "member", lambda _: "5000"),
+                [],
+                "numbers where the training had only yes and no, in 60 rows",
+            ),
+            (changed(nodes, "town", lambda _: ""), [], "only blanks"),
+        ):
+            told = self.succeed(
+                "predict", "model", *self.write(rows), *options, "--out", "scores.csv", "--device", DEVICE
+            )
+            self.assertIn(phrase, told.stderr)
+        self.assert_refused([*self.write(nodes), "--init", "model", "--ignore", "town"], "which the model takes")
+
+    def test_further_training_keeps_the_model_unless_it_does_better(self):
+        for metric in ("loss", "f1"):
+            options = [*self.write(), "--label", "member", "--stop-on", metric]
+            trained = self.model_bytes(*options, "--epochs", 20, "--lr", 0.05)
+            self.assertEqual(
+                self.model_bytes(*options, "--init", "model.safetensors", "--lr", 50, "--epochs", 1), trained
+            )
+
     def test_class_weights_move_the_predictions(self):
         def recalls(weights):
             options = ["--ignore", "size,share,town,member", "--epochs", 10, "--stop-on", "loss", "--lr", 0.05]

@@ -25,7 +25,7 @@ SAVINGS = {
     "semicolons and decimal commas": lambda rows: text(numbers_changed(rows, german), ";", "\r\n"),
     "quoted decimal commas": lambda rows: text(numbers_changed(rows, lambda cell: cell.replace(".", ","))),
     "grouped thousands": lambda rows: text(numbers_changed(rows, grouped)),
-    "money": lambda rows: text(numbers_changed(rows, lambda c: c and (f"(${c[1:]})" if c[0] == "-" else f"{c} €"))),
+    "money": lambda rows: text(numbers_changed(rows, lambda c: c and (f"(€{c[1:]})" if c[0] == "-" else f"{c} €"))),
     "tabs in UTF-16": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
     "bars and old Mac lines": lambda rows: text(rows, "|", "\r"),
     "a byte order mark and all quoted": lambda rows: text(rows, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
@@ -33,6 +33,10 @@ SAVINGS = {
     "no last line break": lambda rows: text(rows).rstrip(),
     "header case": lambda rows: text([[name.upper().replace(" ", "_") for name in rows[0]], *rows[1:]]),
     "titles": lambda rows: "Export, March\n\n# by hand\n" + text(rows),
+    "a title as wide as the table": lambda rows: text(
+        [["Exported", "by Ann", "on", "1 May", "a", "b", "c"][: len(rows[0])], *rows]
+    ),
+    "a remark below": lambda rows: text([*rows, ["Source: the bank", *[""] * (len(rows[0]) - 1)]]),
     "a padded title": lambda rows: text([["Export"] + [""] * (len(rows[0]) - 1), [""] * len(rows[0]), *rows]),
     "Excel's separator line": lambda rows: "sep=;\n" + text(rows, ";"),
     "empty rows": lambda rows: text([*rows[:9], [], [""] * len(rows[0]), *rows[9:], []]),
@@ -112,6 +116,41 @@ class Reading(TableTest):
             self.inspect(*self.write(), "--split", "80/10/10")["split"], {"train": 40, "validation": 5, "test": 5}
         )
 
+    def test_keeps_nodes_in_their_parts_when_labels_change(self):
+        nodes = [["id", "x", "label"], *([f"n{node}", node % 7, node % 2] for node in range(1000))]
+        before = self.arrays(*self.write(nodes, [["from", "to"]]))
+        after = self.arrays(
+            *self.write([nodes[0], *([*row[:2], ""] for row in nodes[1:41]), *nodes[41:]], [["from", "to"]])
+        )
+        self.assertFalse(any(map(min, before["train_mask"], after["test_mask"])))
+
+    def test_tells_numbered_nodes_from_row_numbers_and_other_numbers(self):
+        ids = [node * 7 % 20 for node in range(20)]
+        nodes = [["", "account", "label"], *([row, node, node % 2] for row, node in enumerate(ids))]
+        edges = [
+            ["transfer_id", "account_a", "account_b", "total"],
+            *([row, ids[row], ids[row + 2], 3] for row in range(9)),
+        ]
+        self.assertEqual(self.arrays(*self.write(nodes, edges))["edge_index"], [list(range(9)), list(range(2, 11))])
+        self.assertEqual(self.arrays(*self.write(nodes, edges), "--id", "#1")["edge_index"][0], ids[:9])
+
+    def test_tells_classes_from_numbers_and_notes_what_it_merged(self):
+        for labels, task, classes, note in (
+            ("N F T", "multiclass", 3, ""),
+            ("NA EU eu EU US", "multiclass", 2, "'NA' as unknown, 'eu' as 'EU'"),
+            ("ok fraud -", "multiclass", 2, "'-' as unknown"),
+            ("0.0 1.0", "multiclass", 2, ""),
+            (" ".join(map(str, range(30, 42))), "regression", 1, ""),
+        ):
+            words = labels.split()
+            summary = self.inspect(
+                *self.write(with_column(NODES, "z", lambda node, words=words: words[node % len(words)])), "--label", "z"
+            )
+            self.assertEqual(
+                (summary["task"], summary["classes"], "".join(summary["notes"]).partition("read: ")[2]),
+                (task, classes, note),
+            )
+
     def test_takes_a_split_and_graphs_from_columns(self):
         nodes = with_column(NODES, "part", lambda node: ["Train", "train", "val", "test", ""][node % 5])
         summary = self.inspect(*self.write(nodes), "--split", "part")
@@ -150,6 +189,7 @@ class Reading(TableTest):
         self.assertEqual((summary["edges"], summary["in_degree"]["max"]), (4, 2))
 
     def test_drops_rows_only_when_asked(self):
+        self.assert_refused(self.write(NODES, [["zz", "n5", "1"], *EDGES[1:]]), "edges.csv, line 1: 'zz'")
         files = self.write(NODES, [*EDGES[:3], ["n5", "7", "1"], *EDGES[3:]])
         self.assert_refused(files, "edges.csv, line 4: '7' in column 'to'", "It has '007'", "--drop-unknown")
         self.assertEqual(self.arrays(*files, "--drop-unknown"), self.arrays(*self.write()))
@@ -168,6 +208,8 @@ class Reading(TableTest):
             (with_cell(7, 2, "0.5x"), [], "line 8: '0.5x' in column 'share' is not a finite number"),
             (with_cell(7, 2, "1e99"), [], "line 8: '1e99'"),
             (with_cell(7, 2, "0,5"), [], "line 8: '0,5'"),
+            (changed(NODES, "share", lambda cell: ("$" if cell < "0.5" else "£") + cell), [], "line 6: '£0.5'"),
+            (changed(NODES, "share", lambda cell: "#DIV/0!" if cell > "0.2" else cell), [], "line 4: '#DIV/0!'"),
             (with_cell(7, 0, ""), [], "line 8: the id, in column 'Account ID', is blank"),
             (ambiguous, [], "'1.250' in column 'x' could have decimals or thousands"),
             (ambiguous, ["--decimal", "point"], "every label is 'a'"),

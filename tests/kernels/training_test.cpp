@@ -27,6 +27,8 @@ TEST(EarlyStopping, FollowsEachRule) {
   EXPECT_EQ(
       verdicts(StopRule::kScore, {{1, 0.5F}, {0.9F, 0.5F}, {0.9F, 0.5F}, {2, 0.6F}, {0, 0.5F}, {1, 0.6F}, {0, 1}}),
       "kk-k--.");
+  EXPECT_EQ(verdicts(StopRule::kScore, {{1, 0.5F}, {1, 0.5003F}, {1, 0.5006F}, {1, 0.5007F}, {1, 0.5008F}, {1, 1}}),
+            "kkkkk.");
 }
 
 TEST(EarlyStopping, NeverKeepsALossThatIsNotFinite) {

@@ -133,7 +133,7 @@ TEST_P(TrainerTest, KeepsTheEpochWithTheBestChosenMetric) {
     recipe.stopping.patience = 4;
     const flashgat::Run run = train(backend(), recipe).runs[0];
     EXPECT_EQ(run.validation[metric], std::ranges::max(run.history, {}, &EpochMetrics::score).score);
-    EXPECT_EQ(std::ssize(run.history), run.kept_epoch + 4);
+    EXPECT_LE(std::ssize(run.history), run.kept_epoch + 4);
   }
 }
 

@@ -76,11 +76,12 @@ class NpzReader {
     graph_.features = Features::of(parse(features, parse_features));
     graph_.edges = numbers(
         edges, [&](const auto& array) { return edges_from(array, graph_.num_nodes(), features, edges == "edges"); });
-    if (!has("edge_attr") || !options_.wants_edge_features()) return;
-    graph_.edge_features = parse("edge_attr", parse_features);
+    const std::string key = first_of({"edge_attr", "edge_weight"});
+    if (key.empty() || !options_.wants_edge_features()) return;
+    graph_.edge_features = parse(key, parse_features);
     if (std::cmp_not_equal(graph_.edge_features.num_rows(), graph_.edges.size()))
-      throw Error(fmt::format("{} has {} edges, but {} rows of edge_attr", path_.string(), graph_.edges.size(),
-                              graph_.edge_features.num_rows()));
+      throw Error(fmt::format("{} has {} edges, but {} rows of {}", path_.string(), graph_.edges.size(),
+                              graph_.edge_features.num_rows(), key));
   }
 
   /// SciPy's CSR, as four arrays whose keys start alike.
@@ -121,7 +122,7 @@ class NpzReader {
         set_labels(graph_, labels_from(std::move(array), graph_.num_nodes()), options_.task);
       });
     } catch (const Error& error) {
-      if (options_.needs_split) throw;
+      if (options_.is_for_training) throw;
       graph_.class_names.clear();  // Scoring can do without them.
       dataset_.notes.emplace_back(error.what());
       return;

@@ -1,9 +1,12 @@
 #include "host/data/tables/answers.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
 
 #include "flashgat/error.h"
 #include "host/data/labels.h"
+#include "host/data/split.h"
 #include "host/data/tables/cells.h"
 #include "host/data/tables/values.h"
 #include "host/support/text.h"
@@ -26,21 +29,53 @@ void name_booleans(const Table& nodes, int column, LabelledGraph& graph) {
   }
 }
 
-}  // namespace
+/// T, F and N are three classes, though each alone reads as a boolean.
+bool holds_three_letters(const Table& nodes, int column) {
+  const std::vector<std::string> keys = read_categories(nodes, column, kMaxInferredClasses).value_or(Categories{}).keys;
+  return std::ranges::count_if(keys, [](const std::string& key) { return key.size() == 1 && parse_boolean(key); }) > 2;
+}
 
+void set_text_labels(Categories classes, LabelledGraph& graph) {
+  const bool are_signs = std::ranges::count(classes.keys, "+") != 0;
+  std::vector<int> labels;
+  for (const std::string& name : classes.spellings) {
+    const bool is_unknown = !are_signs && (name == "-" || name == "?");
+    labels.push_back(is_unknown ? LabelledGraph::kUnlabelled : graph.num_classes());
+    if (!is_unknown) graph.class_names.push_back(name);
+  }
+  for (const int code : classes.codes)
+    graph.labels.push_back(code == Categories::kBlank ? LabelledGraph::kUnlabelled : labels[code]);
+}
+
+/// Tells of the texts that were taken for a blank, or for a class of another spelling.
+void note_spellings(const Table& nodes, int column, Dataset& dataset) {
+  const LabelledGraph& graph = dataset.graph;
+  std::map<std::string_view, int> others;
+  for (const RowBlock& block : nodes.blocks()) {
+    for (int row = 0; row < block.num_rows(); ++row) {
+      const std::string_view cell = block.cell(row, column);
+      const int label = graph.labels[block.first_row + row];
+      if (cell.empty() || (label >= 0 && cell.ends_with(".0") && cell.starts_with(graph.class_names[label]))) continue;
+      if (label < 0 || cell != graph.class_names[label]) others.emplace(cell, label);
+    }
+  }
+  std::vector<std::string> readings;
+  for (const auto& [cell, label] : others)
+    readings.push_back(fmt::format("{} as {}", quote(cell), label < 0 ? "unknown" : quote(graph.class_names[label])));
+  if (!readings.empty())
+    dataset.notes.push_back(fmt::format("among the labels, these are read: {}", listed(readings, 6)));
+}
+
+/// One column holds classes or numbers to regress on. Several hold yes or no each, or numbers.
 void read_labels(const Table& nodes, std::span<const int> columns, std::optional<LabelKind> kind,
                  LabelledGraph& graph) {
   const bool is_one = columns.size() == 1;
   if (is_one && kind.value_or(LabelKind::kMulticlass) == LabelKind::kMulticlass &&
-      !holds_only_numbers(nodes, columns[0])) {
+      (!holds_only_numbers(nodes, columns[0]) || holds_three_letters(nodes, columns[0]))) {
     // Many different values, most of them numbers, are a regression with a slip in it.
     if (!kind && holds_numbers(nodes, columns[0]) && !read_categories(nodes, columns[0], kMaxInferredClasses))
       read_numbers(nodes, columns[0], "correct it, or give --task multiclass");
-    Categories classes = read_classes(nodes, columns[0]);
-    graph.class_names = std::move(classes.spellings);
-    graph.labels = std::move(classes.codes);
-    static_assert(Categories::kBlank == LabelledGraph::kUnlabelled);
-    return;
+    return set_text_labels(read_classes(nodes, columns[0]), graph);
   }
   NumericLabels labels{.values = std::vector<double>(columns.size() * nodes.num_rows())};
   for (const int column : columns) {
@@ -67,12 +102,82 @@ Split read_split(const Table& nodes, int column, const LabelledGraph& graph) {
                                 : part == "test" || part == "testing"      ? &split.test
                                                                            : nullptr;
     if (members == nullptr && !is_blank_number(part)) {
-      nodes.fail(node, fmt::format("{} in column {} is not train, validation, test or blank",
-                                   quote(nodes.cell(node, column)), quote(nodes.names()[column])));
+      nodes.fail(
+          node, fmt::format(
+                    "{} in column {} is not train, validation, test or blank; if it is no split, give --split 60/20/20",
+                    quote(nodes.cell(node, column)), quote(nodes.names()[column])));
     }
     if (members != nullptr && graph.is_labelled(node)) members->push_back(node);
   }
   return split;
+}
+
+std::vector<int> label_columns(const Table& nodes, int id_column, const ReadOptions& options) {
+  // A name with commas in it arrives as a list.
+  if (const auto whole =
+          options.labels.size() > 1 ? nodes.find(fmt::format("{}", fmt::join(options.labels, ","))) : std::nullopt)
+    return {*whole};
+  std::vector<int> columns;
+  for (const std::string& name : options.labels) {
+    const int column = nodes.require(name, "--label names");
+    if (column == id_column || std::ranges::count(columns, column) != 0)
+      throw Error(fmt::format("--label names {}, which {}", quote(name),
+                              column == id_column ? "holds the ids" : "it has named already"));
+    columns.push_back(column);
+  }
+  if (!columns.empty()) return columns;
+  if (options.tables() == nullptr) {
+    const std::optional<int> usual = nodes.find_first({"label", "class", "target", "y"});
+    // Beside an x, a y is a coordinate.
+    return usual && usual != id_column && !(nodes.key(*usual) == "y" && nodes.find("x")) ? std::vector{*usual}
+                                                                                         : columns;
+  }
+  for (const std::string& name : options.tables()->labels) {
+    const std::optional<int> column = nodes.find(name);
+    if (!column) return {};
+    columns.push_back(*column);
+  }
+  return columns;
+}
+
+std::optional<int> split_column(const Table& nodes, const ReadOptions& options) {
+  if (parse_shares(options.split)) return std::nullopt;
+  if (!options.split.empty()) return nodes.require(options.split, "--split names");
+  if (options.tables() == nullptr) return nodes.find("split");
+  return options.tables()->split.empty() ? std::nullopt : nodes.find(options.tables()->split);
+}
+
+}  // namespace
+
+std::vector<int> read_answers(const Table& nodes, int id_column, const ReadOptions& options, Dataset& dataset) {
+  LabelledGraph& graph = dataset.graph;
+  std::vector<int> columns = label_columns(nodes, id_column, options);
+  const std::optional<int> split = split_column(nodes, options);
+  std::vector<std::string>& names = dataset.schema.labels;
+  for (const int column : columns) names.push_back(nodes.handle(column));
+  dataset.label_origin = columns.empty() ? fmt::format("{} has the columns {}", nodes.file(), listed(nodes.names(), 30))
+                                         : fmt::format("column{} {}", columns.size() > 1 ? "s" : "", listed(names));
+  if (options.tables() != nullptr && columns.size() == 1 &&
+      nodes.find(options.tables()->labels.empty() ? names[0] : options.tables()->labels[0]) != columns[0])
+    dataset.notes.push_back(
+        fmt::format("the model was trained on another label: {}", listed(options.tables()->labels)));
+  try {
+    if (!columns.empty()) read_labels(nodes, columns, options.task, graph);
+    if (columns.size() == 1 && !graph.labels.empty()) note_spellings(nodes, columns[0], dataset);
+    if (split && !columns.empty()) {
+      graph.split = read_split(nodes, *split, graph);
+      dataset.schema.split = nodes.handle(*split);
+      dataset.split_origin = fmt::format("column {}", quote(dataset.schema.split));
+    }
+  } catch (const Error& error) {
+    if (options.is_for_training) throw;
+    graph.class_names.clear();
+    dataset.notes.push_back(fmt::format("the labels are not used: {}", error.what()));
+  }
+  if (options.is_for_training || parse_shares(options.split))
+    complete_split(dataset, options, [&](int node) { return nodes.cell(node, id_column); });
+  for (const std::optional<int>& column : {split, nodes.find("split")}) columns.push_back(column.value_or(id_column));
+  return columns;
 }
 
 std::vector<std::string> read_graph_ids(const Table& nodes, int column, LabelledGraph& graph) {

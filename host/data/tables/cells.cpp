@@ -13,6 +13,8 @@ namespace {
 
 using Words = std::initializer_list<std::string_view>;
 
+const Words kCurrencies{"$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF"};
+
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 bool is_one_of(std::string_view cell, Words words) {
@@ -42,13 +44,12 @@ std::string_view take_digits(std::string_view& text) {
 
 /// Takes the sign and any currency off both ends, and returns the factor that they stand for.
 double take_decorations(std::string_view& text) {
-  const Words currencies{"$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF"};
   const Words minuses{"-", "−"};
   bool negative = text.starts_with('(') && text.ends_with(')');
   if (negative) text = text.substr(1, text.size() - 2);
   negative = negative || take_prefix(text, minuses);
   if (!negative) take_prefix(text, {"+"});
-  if (take_prefix(text, currencies) || take_suffix(text, currencies)) text = trimmed(text);
+  if (take_prefix(text, kCurrencies) || take_suffix(text, kCurrencies)) text = trimmed(text);
   negative = negative || take_prefix(text, minuses) || take_suffix(text, {"-"});
   const double factor = take_suffix(text, {"%"}) ? 0.01 : 1;
   text = trimmed(text);
@@ -96,6 +97,12 @@ std::optional<double> parse_formatted(std::string_view cell, Decimal decimal) {
   return number ? std::optional(factor * *number) : std::nullopt;
 }
 
+std::string_view currency_of(std::string_view cell) {
+  const auto* found = std::ranges::find_if(
+      kCurrencies, [&](std::string_view name) { return cell.find(name) != std::string_view::npos; });
+  return found != kCurrencies.end() ? *found : "";
+}
+
 bool looks_like_date(std::string_view cell) {
   const Words months{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"};
   std::string shape;  // A letter for each word: d for a day or month, y for a year, m for a month's name.
@@ -109,7 +116,7 @@ bool looks_like_date(std::string_view cell) {
     }
     if (shape.size() < 3 && !take_prefix(cell, {", ", ". ", "-", "/", ".", " "})) return false;
   }
-  return is_one_of(shape, {"ydd", "ddy", "ddd", "dmy", "dmd", "mdy"});
+  return !cell.starts_with('.') && is_one_of(shape, {"ydd", "ddy", "ddd", "dmy", "dmd", "mdy"});
 }
 
 std::optional<double> parse_iso_date(std::string_view cell) {
@@ -127,6 +134,13 @@ std::optional<double> parse_iso_date(std::string_view cell) {
          (parts[3] + (parts[4] + parts[5] / 60.0) / 60) / 24;
 }
 
+bool starts_with_word(const std::string& name, std::string_view word) {
+  if (!lower_case(name).starts_with(word)) return false;
+  const auto next = static_cast<unsigned char>(name.c_str()[word.size()]);
+  return std::isalpha(next) == 0 ||
+         (std::isupper(next) != 0 && std::islower(static_cast<unsigned char>(name[word.size() - 1])) != 0);
+}
+
 bool ends_in_word(const std::string& name, std::initializer_list<std::string_view> words) {
   const std::string lower = lower_case(name);
   return std::ranges::any_of(words, [&](std::string_view word) {
@@ -139,6 +153,7 @@ bool ends_in_word(const std::string& name, std::initializer_list<std::string_vie
 }
 
 std::string category_key(std::string_view cell) {
+  if (cell.size() > 1 && cell.ends_with('.')) cell.remove_suffix(1);
   if (const std::size_t point = cell.find_first_of(".,");
       point != 0 && point != std::string_view::npos && cell.size() - point <= 3 &&
       cell.find_first_not_of('0', point + 1) == std::string_view::npos &&

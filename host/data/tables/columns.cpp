@@ -55,11 +55,15 @@ class ColumnFitter {
       return choice_.named ? add_numbers({name, Column::Kind::kDate}, read_dates(table_, index))
                            : leave_out(name, "dates");
     }
-    const bool may_be_id = !choice_.named && (ends_in_word(name, {"id"}) || table_.key(index) == "index" ||
-                                              table_.key(index).starts_with("unnamed:"));
+    const bool may_be_id = !choice_.named && (ends_in_word(name, {"id"}) || is_index_column(table_, index));
     if (may_be_id || !holds_numbers(table_, index)) return add_categories(index, choice_.named);
-    if (!choice_.named && ends_in_word(name, {"timestamp", "date", "datetime"})) return leave_out(name, "dates");
-    add_numbers({name}, read_numbers(table_, index, kOtherUses));
+    const std::vector<double> values = read_numbers(table_, index, kOtherUses);
+    // Days or seconds since some year, or a day's digits run together.
+    const auto is_stamp = [](double value) { return std::isnan(value) || value > 20'000; };
+    if (!choice_.named && ends_in_word(name, {"timestamp", "date", "datetime"}) &&
+        std::ranges::all_of(values, is_stamp))
+      return leave_out(name, "dates");
+    add_numbers({name}, values);
   }
 
   std::vector<EncodedColumn> finish(std::vector<std::string>& told) {
@@ -86,6 +90,7 @@ class ColumnFitter {
         std::ranges::all_of(values, [](double value) { return value == 0 || value == 1 || std::isnan(value); });
     if (has_blanks) with_blanks_.push_back(column.name);
     column.marks_blanks = has_blanks && choice_.standardises;
+    if (is_flag && choice_.standardises) column.kind = Column::Kind::kYesOrNo;
     const Column& added = columns_
                               .emplace_back(choice_.standardises && !is_flag
                                                 ? fit_numbers(std::move(column), values, choice_.training_rows)
@@ -190,15 +195,19 @@ std::vector<EncodedColumn> apply_columns(const Table& table, const std::vector<C
       const std::vector<int>& codes = encoded.emplace_back(encode_categories(column, found)).codes;
       note(std::ranges::count(codes, -1) - std::ranges::count(found.codes, Categories::kBlank),
            "values that the model has no feature for");
+      if (found.keys.empty()) note(table.num_rows(), "only blanks");
       continue;
     }
     const std::vector<double> values = column.kind == Column::Kind::kDate
                                            ? read_dates(table, index)
                                            : read_numbers(table, index, "the model takes numbers there");
     const std::vector<float>& numbers = encoded.emplace_back(encode_numbers(column, values)).numbers;
-    if (!column.marks_blanks)
-      note(std::ranges::count_if(values, [](double value) { return std::isnan(value); }),
-           column.standardised ? "blanks, which become the mean" : "blanks, which become 0");
+    const auto blanks = std::ranges::count_if(values, [](double value) { return std::isnan(value); });
+    if (!column.marks_blanks || blanks == table.num_rows())
+      note(blanks, column.standardised ? "blanks, which become the mean" : "blanks, which become 0");
+    if (column.kind == Column::Kind::kYesOrNo)
+      note(std::ranges::count_if(values, [](double value) { return value < 0 || value > 1; }),
+           "numbers where the training had only yes and no");
     if (column.standardised)
       note(std::ranges::count_if(numbers, [](float number) { return std::abs(number) >= Column::kMaxDeviations; }),
            "values far outside those of the training");

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "flashgat/error.h"
 #include "host/data/tables/cells.h"
+#include "host/data/tables/values.h"
 #include "host/support/text.h"
 
 namespace flashgat {
@@ -16,7 +19,7 @@ std::optional<int> usual_column(const Table& edges, Names names, const std::func
   for (const bool exactly : {true, false}) {
     for (const std::string_view name : names) {
       for (int column = 0; column < edges.num_columns(); ++column) {
-        if (exactly ? edges.key(column) == name : edges.key(column).starts_with(name) && holds_ids(column))
+        if (exactly ? edges.key(column) == name : starts_with_word(edges.names()[column], name) && holds_ids(column))
           return column;
       }
     }
@@ -24,13 +27,23 @@ std::optional<int> usual_column(const Table& edges, Names names, const std::func
   return std::nullopt;
 }
 
+/// Whether it is named like ids, and its first cells are consecutive numbers.
+bool counts_up(const Table& table, int column) {
+  constexpr int kRowsJudged = 200;
+  const auto number = [&](int row) { return parse_formatted(table.cell(row, column), Decimal::kPoint).value_or(NAN); };
+  const bool is_named_id = ends_in_word(table.names()[column], {"id", "no", "number"});
+  return is_named_id && table.num_rows() > 2 &&
+         std::ranges::all_of(first_nodes(std::min(kRowsJudged, table.num_rows())),
+                             [&](int row) { return number(row) == number(0) + row; });
+}
+
 /// What may lie behind an unknown id, as a sentence, or nothing.
 std::string hint_for(std::string_view id, const Table& nodes, int id_column) {
   if (id.empty()) return "";
   for (int column = nodes.num_columns() - 1; column >= 0; --column) {
     if ((column == 0 || nodes.key(column).find("id") != std::string::npos) && column_holds(nodes, column, id))
-      return fmt::format(" Column {} has it: if those are the ids, give --id {}.", quote(nodes.names()[column]),
-                         printable(shell_word(nodes.names()[column])));
+      return fmt::format(" Column {} has it: if those are the ids, give --id {}.", quote(nodes.handle(column)),
+                         printable(shell_word(nodes.handle(column))));
   }
   const std::string key = category_key(id);
   for (const RowBlock& block : nodes.blocks()) {
@@ -65,7 +78,7 @@ EdgeEnds find_ends(const Table& edges, const Table& nodes, int id_column, std::o
   const auto named = [&](const std::string& given, std::string Schema::* stored, const char* flag,
                          Names usual) -> std::optional<int> {
     if (!given.empty()) return edges.require(given, fmt::format("{} names", flag));
-    if (options.schema != nullptr && options.schema->is_for_tables()) {
+    if (options.tables() != nullptr) {
       if (const std::optional<int> column = edges.find(options.schema->*stored)) return column;
     }
     return usual_column(edges, usual, holds_ids);
@@ -73,12 +86,12 @@ EdgeEnds find_ends(const Table& edges, const Table& nodes, int id_column, std::o
   std::array ends{named(options.source, &Schema::source, "--source",
                         {"source", "src", "from", "sender", "payer", "origin", "citing"}),
                   named(options.target, &Schema::target, "--target",
-                        {"target", "dst", "dest", "to", "receiver", "recipient", "payee", "cited"})};
+                        {"target", "dst", "dest", "destination", "to", "receiver", "recipient", "payee", "cited"})};
   for (const bool is_picky : {true, false}) {
     for (int column = 0; column < edges.num_columns(); ++column) {
       std::optional<int>& end = ends[ends[0] ? 1 : 0];
-      const std::string& key = edges.key(column);
-      const bool numbers_rows = key.empty() || key == "id" || key == "index" || key.starts_with("unnamed:");
+      const bool numbers_rows = is_index_column(edges, column) || edges.key(column) == "id" ||
+                                (edges.num_columns() > 2 && counts_up(edges, column));
       if (!end && scope_column != column && ends[0] != column && ends[1] != column &&
           (!is_picky || (!numbers_rows && holds_ids(column))))
         end = column;
@@ -116,6 +129,9 @@ HostEdges read_edges(Table& edges, EdgeEnds ends, std::optional<int> scope_colum
       fmt::format("{} of {} edges", with_commas(std::ssize(unknown)), with_commas(edges.num_rows()));
   const bool are_all = std::ssize(unknown) == edges.num_rows();
   if (!options.drop_unknown || are_all) {
+    if (scope_column && column_holds(nodes, id_column, id))
+      edges.fail(first, fmt::format("{} has no node {} in a graph spelt {}; {} have an unknown end", nodes.file(),
+                                    quote(id), quote(edges.cell(first, *scope_column)), share));
     edges.fail(first, fmt::format(
                           "{} in column {} is not an id in column {} of {}.{} {} have an unknown end; {}", quote(id),
                           quote(edges.names()[column]), quote(nodes.names()[id_column]), nodes.file(),

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <map>
 
+#include "host/data/tables/cells.h"
 #include "host/data/tables/rows.h"
 
 namespace flashgat {
 namespace {
 
 constexpr std::size_t kRowsJudged = 200;
+/// Titles with enough separators in them to pass for a header.
+constexpr std::size_t kMaxWideTitles = 3;
 
 struct SampledRow {
   TextLayout start;
@@ -35,6 +38,22 @@ struct Trial {
   }
 };
 
+bool has_digit(const std::string& cell) { return cell.find_first_of("0123456789") != std::string::npos; }
+
+/// Whether a row is all words, above a column that has digits in every other row.
+bool heads(const SampledRow& row, std::span<const SampledRow> below) {
+  if (std::ranges::any_of(row.start.first_row,
+                          [](const std::string& cell) { return is_blank_number(cell) || has_digit(cell); }))
+    return false;
+  for (int column = 0; column < row.width; ++column) {
+    if (std::ranges::all_of(below, [&](const SampledRow& each) {
+          return column < each.width && has_digit(each.start.first_row[column]);
+        }))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 TextLayout find_layout(std::string_view text) {
@@ -42,7 +61,8 @@ TextLayout find_layout(std::string_view text) {
   Trial best(text, '\t');
   for (const char separator : {';', '|', ',', ' '}) {
     Trial trial(text, separator);
-    if (trial.num_alike > (separator == ' ' ? 4 : 1) * best.num_alike) best = std::move(trial);
+    const bool under_one_name = separator == ' ' && !trial.rows.empty() && trial.rows.front().width == 1;
+    if (trial.num_alike > (separator == ' ' ? 4 : 1) * best.num_alike && !under_one_name) best = std::move(trial);
   }
   if (best.rows.empty()) return {};
 
@@ -58,15 +78,12 @@ TextLayout find_layout(std::string_view text) {
   };
   auto first = std::ranges::find_if(best.rows, starts_table);
   if (first == best.rows.end()) first = best.rows.begin();
-  // A row of group titles above the header, or a title with a separator in it, is the less complete of the two.
-  const auto is_words = [](const SampledRow& row) {
-    return std::ranges::none_of(row.start.first_row,
-                                [](const std::string& cell) { return cell.find_first_of("0123456789") == 0; });
-  };
-  const auto next = first + 1;
-  if (next != best.rows.end() && first->num_filled < next->num_filled && is_words(*next) &&
-      (first->width != best.width || !first->start.first_row.front().empty()))
-    first = next;
+  const std::span<const SampledRow> rows(first, best.rows.end());
+  for (std::size_t next = 1; next <= kMaxWideTitles && next + 1 < rows.size(); ++next) {
+    if (rows[next].width == best.width && heads(rows[next], rows.subspan(next + 1)) &&
+        rows[next].start.first_row != first->start.first_row)
+      return rows[next].start;
+  }
   return first->start;
 }
 

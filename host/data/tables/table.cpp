@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "flashgat/error.h"
+#include "host/data/lines.h"
 #include "host/data/tables/layout.h"
 #include "host/data/tables/unicode.h"
 #include "host/support/text.h"
@@ -81,6 +82,10 @@ Table::Part Table::parse_part(std::string_view text, bool has_header) const {
           if (std::ssize(padded) > num_columns() || std::ssize(padded) < num_needed) {
             part.fault = fmt::format("it has {} cell{}, starting with {}, where the table has {} columns", cells.size(),
                                      cells.size() == 1 ? "" : "s", quote(cells.front()), num_columns());
+            if (std::ssize(padded) == num_columns() + 1)
+              part.fault +=
+                  ". A cell with a separator in it needs quotes, and row names as R writes them need a name in the "
+                  "header";
             bad_line = line;
             return false;
           }
@@ -146,11 +151,25 @@ std::optional<int> Table::find(std::string_view name) const {
   std::vector<int> matches;
   for (auto found = keys_.begin(); (found = std::find(found, keys_.end(), key)) != keys_.end(); ++found)
     matches.push_back(static_cast<int>(found - keys_.begin()));
-  if (matches.empty()) return std::nullopt;
+  if (matches.empty()) {
+    const int place = name.starts_with('#') ? parse_number<int>(name.substr(1)).value_or(0) : 0;
+    return place >= 1 && place <= num_columns() ? std::optional(place - 1) : std::nullopt;
+  }
   if (matches.size() > 1) std::erase_if(matches, [&](int column) { return names_[column] != name; });
   if (matches.size() != 1)
     throw Error(fmt::format("{} has several columns called {}; rename them", file_, quote(name)));
   return matches.front();
+}
+
+std::optional<int> Table::find_first(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) {
+    if (const std::optional<int> column = find(name)) return column;
+  }
+  return std::nullopt;
+}
+
+std::string Table::handle(int column) const {
+  return names_[column].empty() ? fmt::format("#{}", column + 1) : names_[column];
 }
 
 int Table::require(std::string_view name, std::string_view wanted_by) const {

@@ -31,10 +31,14 @@ class Table {
   int num_columns() const { return static_cast<int>(names_.size()); }
   int num_rows() const { return num_rows_; }
 
-  /// Names match in any case, and with spaces, hyphens and underscores alike. Throws Error if two columns match.
+  /// Names match in any case, and with spaces, hyphens and underscores alike. #3 is the third column.
+  /// Throws Error if two columns match.
   std::optional<int> find(std::string_view name) const;
   /// Throws Error, listing the columns, if there is no such one. `wanted_by` follows "which".
   int require(std::string_view name, std::string_view wanted_by) const;
+  std::optional<int> find_first(std::initializer_list<std::string_view> names) const;
+  /// What finds the column again: its name, or its place if it has none.
+  std::string handle(int column) const;
   /// A column's name as it is matched.
   const std::string& key(int column) const { return keys_[column]; }
 

@@ -3,15 +3,14 @@
 #include <fmt/format.h>
 
 #include <memory>
-#include <set>
 
 #include "host/data/data_files.h"
 #include "host/data/edge_summary.h"
-#include "host/data/split.h"
+
 #include "host/data/tables/answers.h"
 #include "host/data/tables/cells.h"
 #include "host/data/tables/columns.h"
-#include "host/data/tables/edge_table.h"
+#include "host/data/tables/node_table.h"
 #include "host/support/text.h"
 #include "host/train/standardise.h"
 
@@ -21,13 +20,6 @@ namespace {
 /// Edge features are dense, and each is read for every edge in every layer.
 constexpr std::size_t kMaxNodeCategories = 100;
 constexpr std::size_t kMaxEdgeCategories = 16;
-
-std::optional<int> first_named(const Table& table, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    if (const std::optional<int> column = table.find(name)) return column;
-  }
-  return std::nullopt;
-}
 
 std::vector<Column> columns_of(const std::vector<EncodedColumn>& encoded) {
   std::vector<Column> columns;
@@ -39,18 +31,18 @@ class TableReader {
  public:
   explicit TableReader(const ReadOptions& options)
       : options_(options),
-        stored_(options.schema != nullptr && options.schema->is_for_tables() ? options.schema : nullptr),
+        stored_(options.tables()),
         threads_(options.threads, {}),
         nodes_(options.nodes, read_decompressed(options.nodes), options.text, threads_,
                [](auto /*row*/) { return true; }),
-        id_(find_id()),
+        id_(find_id_column(nodes_, options)),
         edges_(options.edges, read_decompressed(options.edges), options.text, threads_,
                [this](auto row) { return is_edge_header(row); }) {}
 
   Dataset read() && {
     graph_.undirected = options_.undirected.value_or(options_.schema != nullptr && options_.schema->undirected);
     read_structure();
-    read_answers();
+    for (const int column : read_answers(nodes_, id_, options_, dataset_)) taken_.push_back(column);
     read_features();
     dataset_.origin = fmt::format("tables {} and {}", nodes_.file(), edges_.file());
     dataset_.name = lower_case(std::filesystem::path(nodes_.file()).stem().string());
@@ -65,56 +57,13 @@ class TableReader {
   }
 
  private:
-  int find_id() const {
-    if (nodes_.num_rows() == 0) throw Error(fmt::format("{} has no rows under its header", nodes_.file()));
-    if (std::ranges::all_of(nodes_.names(), [](const std::string& name) {
-          return name.empty() || parse_formatted(name, Decimal::kPoint);
-        }))
-      throw Error(fmt::format("{} has no header; its first row must name the columns", nodes_.file()));
-    if (!options_.id.empty()) return nodes_.require(options_.id, "--id names");
-    if (const auto column = stored_ != nullptr ? nodes_.find(stored_->id) : std::nullopt) return *column;
-    if (const auto column = first_named(nodes_, {"id", "node_id", "node"})) return *column;
-    for (int column = 0; column < nodes_.num_columns(); ++column) {
-      if (ends_in_word(nodes_.names()[column], {"id"}) && (column == 0 || starts_distinct(column))) return column;
-    }
-    return 0;
-  }
-
-  bool starts_distinct(int column) const {
-    const RowBlock& block = nodes_.blocks().front();
-    std::set<std::string_view> cells;
-    for (int row = 0; row < block.num_rows(); ++row) cells.insert(block.cell(row, column));
-    return 10 * std::ssize(cells) > 9 * block.num_rows();
-  }
-
   bool is_edge_header(std::span<const std::string> row) const {
     if (row.empty()) throw Error("it is empty; for a graph without edges, keep the header");
     const auto named = [&](const std::string& name) {
       return !name.empty() && !parse_formatted(name, Decimal::kPoint);
     };
-    return named(options_.source) || row.size() < 2 || !column_holds(nodes_, id_, row[0]) ||
-           !column_holds(nodes_, id_, row[1]);
-  }
-
-  /// A spreadsheet's last row of sums is no node and no edge.
-  void drop_totals(EdgeEnds ends) {
-    const auto is_total = [](std::string_view cell) {
-      const std::string key = category_key(cell);
-      return key.starts_with("total") || key == "grand total" || key == "sum";
-    };
-    const auto last = [](const Table& table, int column) { return table.cell(table.num_rows() - 1, column); };
-    const auto drop_last = [&](Table& table) {
-      const int row = table.num_rows() - 1;
-      dataset_.notes.push_back(
-          fmt::format("line {} of {} is taken for a row of totals, and left out", table.line(row), table.file()));
-      table.erase(std::array{row});
-    };
-    if (edges_.num_rows() > 1 && is_total(last(edges_, 0)) && last(edges_, std::max(ends[0], ends[1])).empty())
-      drop_last(edges_);
-    const std::string_view id = last(nodes_, id_);
-    if (nodes_.num_rows() > 1 && is_total(id.empty() ? last(nodes_, 0) : id) && !column_holds(edges_, ends[0], id) &&
-        !column_holds(edges_, ends[1], id))
-      drop_last(nodes_);
+    return named(options_.source) || row.size() < 2 || row[0].empty() ||
+           !(column_holds(nodes_, id_, row[0]) || column_holds(nodes_, id_, row[1]));
   }
 
   void read_structure() {
@@ -126,18 +75,17 @@ class TableReader {
     }
     const std::optional<int> edge_scope = node_scope ? edges_.find(nodes_.names()[*node_scope]) : std::nullopt;
     const EdgeEnds ends = find_ends(edges_, nodes_, id_, edge_scope, options_);
-    drop_totals(ends);
+    drop_footers(nodes_, id_, edges_, ends, dataset_.notes);
     const NodeIndex index(nodes_, id_, edge_scope ? node_scope : std::nullopt, options_.drop_repeated, dataset_.notes);
     graph_.edges = read_edges(edges_, ends, edge_scope, index, nodes_, id_, options_, dataset_.notes);
     graph_.features.pattern.offsets.resize(nodes_.num_rows() + std::size_t{1});
 
-    // A column without a name cannot be found again, and is then guessed anew.
-    schema_.id = nodes_.names()[id_].empty() ? "id" : nodes_.names()[id_];
+    schema_.id = nodes_.handle(id_);
     schema_.source = edges_.names()[ends[0]];
     schema_.target = edges_.names()[ends[1]];
     taken_ = {id_};
     taken_of_edges_ = {ends[0], ends[1], edge_scope.value_or(ends[0])};
-    dataset_.tell("ids", {fmt::format("column {}", quote(nodes_.names()[id_]))});
+    dataset_.tell("ids", {fmt::format("column {}", quote(schema_.id))});
     dataset_.edge_ends = fmt::format("from column {} to column {}", quote(schema_.source), quote(schema_.target));
     if (node_scope) read_graphs(*node_scope);
   }
@@ -153,44 +101,6 @@ class TableReader {
         edges_.fail(edge, fmt::format("the edge joins graph {} to graph {}", quote(dataset_.graph_names[from]),
                                       quote(dataset_.graph_names[to])));
     }
-  }
-
-  std::vector<int> label_columns() const {
-    std::vector<int> columns;
-    for (const std::string& name : options_.labels) columns.push_back(nodes_.require(name, "--label names"));
-    if (!columns.empty()) return columns;
-    if (stored_ == nullptr) {
-      const std::optional<int> usual = first_named(nodes_, {"label", "class", "target", "y"});
-      // Beside an x, a y is a coordinate.
-      return usual && usual != id_ && !(nodes_.key(*usual) == "y" && nodes_.find("x")) ? std::vector{*usual} : columns;
-    }
-    for (const std::string& name : stored_->labels) {
-      const std::optional<int> column = nodes_.find(name);
-      if (!column) return {};
-      columns.push_back(*column);
-    }
-    return columns;
-  }
-
-  void read_answers() {
-    const std::vector<int> columns = label_columns();
-    for (const int column : columns) schema_.labels.push_back(nodes_.names()[column]);
-    taken_.insert(taken_.end(), columns.begin(), columns.end());
-    if (!columns.empty()) read_labels(nodes_, columns, options_.task, graph_);
-    dataset_.label_origin = columns.empty()
-                                ? fmt::format("{} has the columns {}", nodes_.file(), listed(nodes_.names(), 30))
-                                : fmt::format("column{} {}", columns.size() > 1 ? "s" : "", listed(schema_.labels));
-
-    const std::optional<int> usual = nodes_.find("split");
-    const bool is_drawn = parse_shares(options_.split).has_value();
-    const std::optional<int> split =
-        is_drawn || options_.split.empty() ? usual : nodes_.require(options_.split, "--split names");
-    for (const std::optional<int>& column : {usual, split}) taken_.push_back(column.value_or(id_));
-    if (split && !is_drawn && !columns.empty()) {
-      graph_.split = read_split(nodes_, *split, graph_);
-      dataset_.split_origin = fmt::format("column {}", quote(nodes_.names()[*split]));
-    }
-    if (options_.needs_split) complete_split(dataset_, options_, [&](int node) { return nodes_.cell(node, id_); });
   }
 
   ColumnChoice choose(const Table& table, const std::optional<std::vector<std::string>>& named, std::string_view flag,
@@ -227,7 +137,7 @@ class TableReader {
     for (const auto& [flag, names] :
          {std::pair("--ignore", &options_.ignore), std::pair("--categorical", &options_.categorical)}) {
       for (const std::string& name : *names) {
-        if (!edges_.find(name)) nodes_.require(name, fmt::format("{} names", flag));
+        if (stored_ == nullptr && !edges_.find(name)) nodes_.require(name, fmt::format("{} names", flag));
       }
     }
     const std::vector<int> rows = graph_.split.train.empty() ? first_nodes(nodes_.num_rows()) : graph_.split.train;
@@ -239,6 +149,15 @@ class TableReader {
         stored_ != nullptr ? apply_columns(edges_, stored_->edge_columns, dataset_.notes)
                            : fit(edges_, choose(edges_, options_.edge_features, "--edge-features", taken_of_edges_),
                                  kMaxEdgeCategories, training_edges(graph_), "on edges");
+    for (const std::string& name : stored_ != nullptr ? options_.ignore : std::vector<std::string>()) {
+      for (const auto& [table, columns] :
+           {std::pair(&nodes_, &stored_->node_columns), std::pair(&edges_, &stored_->edge_columns)}) {
+        if (std::ranges::any_of(*columns,
+                                [&](const Column& column) { return table->find(column.name) == table->find(name); }))
+          throw Error(fmt::format("--ignore names {}, which the model takes; to do without it, train a new model",
+                                  quote(name)));
+      }
+    }
     graph_.edge_features = edge_features(of_edges, edges_.num_rows());
     schema_.node_columns = columns_of(own);
     schema_.edge_columns = columns_of(of_edges);

@@ -40,6 +40,9 @@ Reading read_with(const Table& table, int column, Decimal decimal) {
   Reading all{std::vector<double>(table.num_rows(), NAN)};
   std::vector<Reading> parts(table.blocks().size());
   const Decimal other = decimal == Decimal::kPoint ? Decimal::kComma : Decimal::kPoint;
+  std::string_view currency;
+  for (const std::string_view cell : sample_cells(table, column))
+    currency = currency.empty() ? currency_of(cell) : currency;
   table.for_each_block([&](const RowBlock& block, std::size_t index) {
     Reading& part = parts[index];
     for (int row = block.first_row; row < block.first_row + block.num_rows() && part.unreadable < 0; ++row) {
@@ -51,6 +54,7 @@ Reading read_with(const Table& table, int column, Decimal decimal) {
         if (first < 0) first = row;
       }
       if (!value) value = parse_boolean(cell);
+      if (!currency.empty() && !currency_of(cell).empty() && currency_of(cell) != currency) value.reset();
       if (!value || !std::isfinite(static_cast<float>(*value))) part.unreadable = row;
       all.values[row] = value.value_or(NAN);
     }
@@ -112,7 +116,8 @@ std::vector<double> read_numbers(const Table& table, int column, std::string_vie
 bool holds_numbers(const Table& table, int column) {
   const std::vector<std::string_view> cells = sample_cells(table, column);
   const auto numbers = std::ranges::count_if(cells, [](std::string_view cell) {
-    return parse_formatted(cell, Decimal::kPoint) || parse_formatted(cell, Decimal::kComma);
+    const bool is_failed_formula = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
+    return is_failed_formula || parse_formatted(cell, Decimal::kPoint) || parse_formatted(cell, Decimal::kComma);
   });
   const auto booleans =
       std::ranges::count_if(cells, [](std::string_view cell) { return parse_boolean(cell).has_value(); });
@@ -121,6 +126,11 @@ bool holds_numbers(const Table& table, int column) {
 
 bool holds_only_numbers(const Table& table, int column) {
   return holds_numbers(table, column) && read_with_its_mark(table, column).unreadable < 0;
+}
+
+bool is_index_column(const Table& table, int column) {
+  const std::string& key = table.key(column);
+  return key.empty() || key == "index" || key.starts_with("unnamed:");
 }
 
 bool holds_dates(const Table& table, int column) {

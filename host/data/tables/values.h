@@ -17,6 +17,8 @@ std::vector<double> read_numbers(const Table& table, int column, std::string_vie
 bool holds_numbers(const Table& table, int column);
 /// Whether some cell is filled, and every one that is holds a number or a boolean.
 bool holds_only_numbers(const Table& table, int column);
+/// Named as pandas and R name the column of row numbers that they add.
+bool is_index_column(const Table& table, int column);
 bool holds_dates(const Table& table, int column);
 /// Days, with NaN for a blank. Throws Error for a date that is not in ISO's order.
 std::vector<double> read_dates(const Table& table, int column);
