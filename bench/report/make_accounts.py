@@ -41,7 +41,7 @@ class Month:
     def skewed(self, num_accounts: int, count: int) -> NDArray[Any]:
         """Accounts, the one of rank r with weight r^-0.4."""
         ranks = (num_accounts * self.random.random(count) ** (1 / 0.6)).astype(int)
-        return self.random.permutation(num_accounts)[ranks]
+        return numpy.take(self.random.permutation(num_accounts), ranks)
 
     def dates(self, first: str, days: int, count: int) -> NDArray[Any]:
         return numpy.arange(numpy.datetime64(first), days).astype(str)[self.random.integers(days, size=count)]

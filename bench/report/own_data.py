@@ -12,8 +12,8 @@ from measuring import KEEP_MEMORY, PEER_SCRIPT, Bench, Result, Results
 from tables import mebibytes, milliseconds, number, ratio, table, times
 from workloads import Inputs
 
-RUNS = 10
-PEER_SECONDS = 45
+RUNS = 5
+PEER_SECONDS = 30
 
 
 def labelled_sets(inputs: Inputs) -> dict[str, list[object]]:

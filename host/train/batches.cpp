@@ -1,12 +1,12 @@
 #include "host/train/batches.h"
 
-#include <thread>
+
 
 namespace flashgat {
 namespace {
 
 /// Each holds a batch's features in host memory.
-constexpr unsigned kMaxAhead = 12;
+constexpr int kMaxAhead = 12;
 
 HostCsr training_units(const LabelledGraph& data, bool are_graphs) {
   HostCsr units{.columns = data.split.train};
@@ -21,11 +21,10 @@ HostCsr training_units(const LabelledGraph& data, bool are_graphs) {
 
 }  // namespace
 
-Batches::Batches(const PreparedGraph& graph, const Recipe& recipe)
-    : graph_(graph),
+Batches::Batches(const PreparedGraph& graph, const Recipe& recipe, int threads) : graph_(graph),
       recipe_(recipe),
       units_(training_units(graph.data(), !recipe.samples(graph.data()))),
-      per_epoch_(ceil_div(units_.num_rows(), recipe.batch_size)) {}
+      per_epoch_(ceil_div(units_.num_rows(), recipe.batch_size)), ahead_(std::clamp(threads, 1, kMaxAhead)) {}
 
 std::vector<int> Batches::outputs(RandomClock now) {
   const std::uint32_t epoch = now.step / per_epoch_;
@@ -53,13 +52,13 @@ Neighbourhood Batches::field_of(Sampler& sampler, const std::vector<int>& nodes,
 HostPass Batches::take(RandomClock now) {
   if (!pending_.empty() && (pending_.front().when.seed != now.seed || pending_.front().when.step != now.step))
     pending_.clear();
-  const std::size_t ahead = std::clamp(std::thread::hardware_concurrency(), 2U, kMaxAhead);
-  while (samplers_.size() < ahead) samplers_.emplace_back(graph_.edges());
+  
+  while (samplers_.size() < ahead_) samplers_.emplace_back(graph_.edges());
   const bool mask_per_head = recipe_.dropout.input_masks(0, graph_.architecture().layers.front().shape) > 1;
-  while (pending_.size() < ahead) {
+  while (pending_.size() < ahead_) {
     const RandomClock when{now.seed, now.step + static_cast<std::uint32_t>(pending_.size())};
     pending_.push_back({when, std::async(std::launch::async, [=, this, nodes = outputs(when),
-                                                              &sampler = samplers_[when.step % ahead]] {
+                                                              &sampler = samplers_[when.step % ahead_]] {
                           return graph_.gather(field_of(sampler, nodes, when), Mode::kTraining, mask_per_head);
                         })});
   }

@@ -14,7 +14,7 @@ namespace flashgat {
 class Batches {
  public:
   /// The graph and the recipe must outlive it.
-  Batches(const PreparedGraph& graph, const Recipe& recipe);
+  Batches(const PreparedGraph& graph, const Recipe& recipe, int threads = 1);
 
   int per_epoch() const { return per_epoch_; }
   Neighbourhood field(Sampler& sampler, RandomClock now) { return field_of(sampler, outputs(now), now); }
@@ -34,6 +34,7 @@ class Batches {
   const Recipe& recipe_;
   HostCsr units_;  // The training nodes of each graph, or each by itself.
   int per_epoch_;
+  std::size_t ahead_;
   std::vector<int> order_;
   std::pair<std::uint64_t, std::int64_t> ordered_for_{0, -1};  // A seed and an epoch.
   std::deque<Sampler> samplers_;

@@ -25,7 +25,8 @@ constexpr std::array kArrays{
 /// Structs of floats are stored as the rows of a tensor, which keeps every bit and any NaN.
 template <class Row>
 Tensor tensor_of(const std::vector<Row>& rows) {
-  constexpr std::int64_t kWidth = sizeof(Row) / sizeof(float);
+  constexpr std::int64_t kFloatBytes = sizeof(float);
+  constexpr std::int64_t kWidth = sizeof(Row) / kFloatBytes;
   const auto* first = reinterpret_cast<const float*>(rows.data());
   return {{std::ssize(rows), kWidth}, {first, first + kWidth * std::ssize(rows)}};
 }

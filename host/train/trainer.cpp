@@ -32,7 +32,7 @@ Trainer::Trainer(Backend& backend, const Problem& problem)
     layerwise_.emplace(Compute{backend, *blas_}, problem.graph(), problem.layout(), recipe.precision);
   }
   if (problem.train() == nullptr) {
-    batches_.emplace(problem.graph(), recipe);
+    batches_.emplace(problem.graph(), recipe, backend.useful_concurrency());
     backend.recycle_memory();
   } else if (recipe.max_epochs > 0) {
     training_.emplace(network_for(*problem.train()->pass, true));

@@ -19,6 +19,13 @@ class Example(TableTest):
         )
         self.assertLess(alone["test_roc_auc"], 0.65)
 
+    def test_the_manuals_commands_run(self):
+        (self.folder / "data").symlink_to(EXAMPLE.parent)
+        (self.folder / "run").symlink_to(PROGRAM)
+        commands = (EXAMPLE.parents[1] / "docs" / "tables.md").read_text().split("```")[1].removeprefix("sh")
+        self.assertIn("AC81810680: predicted class 1", self.succeed("-ec", commands, program="sh").stdout)
+        self.assertEqual(len((self.folder / "scores.csv").read_text().splitlines()), 2001)
+
     def cut_short(self, options, number):
         """Starts training, and signals it once its checkpoint has been replaced a few times."""
         checkpoint = self.folder / "model.safetensors.checkpoint"
