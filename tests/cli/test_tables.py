@@ -134,6 +134,13 @@ class Reading(TableTest):
         self.assertEqual(self.arrays(*self.write(nodes, edges))["edge_index"], [list(range(9)), list(range(2, 11))])
         self.assertEqual(self.arrays(*self.write(nodes, edges), "--id", "#1")["edge_index"][0], ids[:9])
 
+    def test_takes_no_edge_of_words_for_a_header(self):
+        nodes = [["id", "x"], *([node, 1] for node in ("n1", "n2", "root", "hub"))]
+        edges = [["root", "hub"], ["n1", "n2"], ["n2", "n1"]]
+        for rows in (edges, [edges[1], *edges], [edges[0][::-1], *edges]):
+            self.assertEqual(self.inspect(*self.write(nodes, [["from", "to"], *rows]))["edges"], len(rows))
+        self.assertEqual(self.inspect(*self.write(nodes, [edges[1], *edges]))["edges"], 4)
+
     def test_tells_classes_from_numbers_and_notes_what_it_merged(self):
         for labels, task, classes, note in (
             ("N F T", "multiclass", 3, ""),

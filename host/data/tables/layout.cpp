@@ -10,8 +10,6 @@ namespace flashgat {
 namespace {
 
 constexpr std::size_t kRowsJudged = 200;
-/// Titles with enough separators in them to pass for a header.
-constexpr std::size_t kMaxWideTitles = 3;
 
 struct SampledRow {
   TextLayout start;
@@ -40,15 +38,19 @@ struct Trial {
 
 bool has_digit(const std::string& cell) { return cell.find_first_of("0123456789") != std::string::npos; }
 
-/// Whether a row is all words, above a column that has digits in every other row.
-bool heads(const SampledRow& row, std::span<const SampledRow> below) {
-  if (std::ranges::any_of(row.start.first_row,
-                          [](const std::string& cell) { return is_blank_number(cell) || has_digit(cell); }))
+/// Whether the first row is a title with enough separators to pass for a header. The second is then all words, and both
+/// lack the digits that some column has in every later row.
+bool is_title(const SampledRow& first, const SampledRow& second, std::span<const SampledRow> later) {
+  const auto has_digit_in = [](const SampledRow& row, int column) {
+    return column < row.width && has_digit(row.start.first_row[column]);
+  };
+  const std::vector<std::string>& names = second.start.first_row;
+  if (later.empty() || names == first.start.first_row ||
+      std::ranges::any_of(names, [](const std::string& cell) { return is_blank_number(cell) || has_digit(cell); }))
     return false;
-  for (int column = 0; column < row.width; ++column) {
-    if (std::ranges::all_of(below, [&](const SampledRow& each) {
-          return column < each.width && has_digit(each.start.first_row[column]);
-        }))
+  for (int column = 0; column < second.width; ++column) {
+    if (!has_digit_in(first, column) &&
+        std::ranges::all_of(later, [&](const SampledRow& row) { return has_digit_in(row, column); }))
       return true;
   }
   return false;
@@ -78,13 +80,11 @@ TextLayout find_layout(std::string_view text) {
   };
   auto first = std::ranges::find_if(best.rows, starts_table);
   if (first == best.rows.end()) first = best.rows.begin();
-  const std::span<const SampledRow> rows(first, best.rows.end());
-  for (std::size_t next = 1; next <= kMaxWideTitles && next + 1 < rows.size(); ++next) {
-    if (rows[next].width == best.width && heads(rows[next], rows.subspan(next + 1)) &&
-        rows[next].start.first_row != first->start.first_row)
-      return rows[next].start;
-  }
-  return first->start;
+  const auto second =
+      std::find_if(first + 1, best.rows.end(), [](const SampledRow& row) { return row.num_filled > 1; });
+  const bool skips = second != best.rows.end() && second->width == best.width &&
+                     is_title(*first, *second, {second + 1, best.rows.end()});
+  return (skips ? second : first)->start;
 }
 
 }  // namespace flashgat

@@ -56,6 +56,7 @@ Table::Table(std::string file, std::string bytes, const TextOptions& options, cp
     bytes = to_utf8(bytes, options.encoding);
     const TextLayout layout = find_layout(bytes);
     separator_ = layout.separator;
+    lines_skipped_ = layout.first_line;
     const bool has_header = is_header(layout.first_row);
     for (const std::string& cell : layout.first_row) {
       names_.push_back(has_header ? cell : std::to_string(names_.size() + 1));

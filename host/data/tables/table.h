@@ -25,6 +25,8 @@ class Table {
         const IsHeader& is_header);
 
   const std::string& file() const { return file_; }
+  /// Those above the first row, such as titles.
+  int lines_skipped() const { return lines_skipped_; }
   char separator() const { return separator_; }
   std::optional<Decimal> stated_decimal() const { return decimal_; }
   const std::vector<std::string>& names() const { return names_; }
@@ -65,6 +67,7 @@ class Table {
   cpu::Threads& threads_;
   std::optional<Decimal> decimal_;
   char separator_ = ',';
+  int lines_skipped_ = 0;
   std::vector<std::string> names_;
   std::vector<std::string> keys_;
   std::vector<RowBlock> blocks_;

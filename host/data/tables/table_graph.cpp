@@ -41,6 +41,11 @@ class TableReader {
 
   Dataset read() && {
     graph_.undirected = options_.undirected.value_or(options_.schema != nullptr && options_.schema->undirected);
+    for (const Table* table : {&nodes_, &edges_}) {
+      if (table->lines_skipped() != 0)
+        dataset_.notes.push_back(fmt::format("the table in {} starts on line {}; what is above is passed over",
+                                             table->file(), table->lines_skipped() + 1));
+    }
     read_structure();
     for (const int column : read_answers(nodes_, id_, options_, dataset_)) taken_.push_back(column);
     read_features();
