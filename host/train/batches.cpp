@@ -1,7 +1,5 @@
 #include "host/train/batches.h"
 
-
-
 namespace flashgat {
 namespace {
 
@@ -21,10 +19,12 @@ HostCsr training_units(const LabelledGraph& data, bool are_graphs) {
 
 }  // namespace
 
-Batches::Batches(const PreparedGraph& graph, const Recipe& recipe, int threads) : graph_(graph),
+Batches::Batches(const PreparedGraph& graph, const Recipe& recipe, int threads)
+    : graph_(graph),
       recipe_(recipe),
       units_(training_units(graph.data(), !recipe.samples(graph.data()))),
-      per_epoch_(ceil_div(units_.num_rows(), recipe.batch_size)), ahead_(std::clamp(threads, 1, kMaxAhead)) {}
+      per_epoch_(ceil_div(units_.num_rows(), recipe.batch_size)),
+      ahead_(std::clamp(threads, 1, kMaxAhead)) {}
 
 std::vector<int> Batches::outputs(RandomClock now) {
   const std::uint32_t epoch = now.step / per_epoch_;
@@ -52,7 +52,7 @@ Neighbourhood Batches::field_of(Sampler& sampler, const std::vector<int>& nodes,
 HostPass Batches::take(RandomClock now) {
   if (!pending_.empty() && (pending_.front().when.seed != now.seed || pending_.front().when.step != now.step))
     pending_.clear();
-  
+
   while (samplers_.size() < ahead_) samplers_.emplace_back(graph_.edges());
   const bool mask_per_head = recipe_.dropout.input_masks(0, graph_.architecture().layers.front().shape) > 1;
   while (pending_.size() < ahead_) {
