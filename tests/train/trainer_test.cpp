@@ -175,7 +175,8 @@ TEST_P(TrainerTest, LeavesConstantAttentionAtZero) {
 TEST_P(TrainerTest, ResumesFromEachInterruptionToTheSameWeights) {
   const TemporaryFolder folder;
   const LabelledGraph task = varied_task(LabelKind::kMultilabel);
-  Recipe on_device = general(task, 4);
+  Recipe on_device = general(task, backend().replays_per_batch() + 3);
+  on_device.stopping.patience = 100;
   on_device.stop_on(Metric::kLoss);
   for (const Recipe& recipe : {on_device, general(task, 3), general(task, 2, {2, 2}, 11)}) {
     const Problem problem(backend(), task, recipe.architecture(task), recipe, true);
