@@ -23,7 +23,7 @@ class StrictLoading(CommandTest):
             ),
         ):
             self.train("demo", "--epochs", 30, "--out", "model.safetensors", *flags)
-            self.succeed("predict", "model.safetensors", "graph.npz", "--out", "logits.npy")
+            self.succeed("predict", "model.safetensors", "graph.npz", "--directed", "--out", "logits.npy")
             model = torch.nn.ModuleDict(
                 {"conv1": conv(1433, 8, 8, **options), "conv2": conv(64, 7, concat=False, **options)}
             )
